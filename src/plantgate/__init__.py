@@ -1,0 +1,1 @@
+"""Plantgate: the one gate between AI assistants and plant data."""

@@ -1,0 +1,1 @@
+"""Changes to the plant: preview, approve, recheck, run once."""

@@ -1,0 +1,104 @@
+"""The `sources` section: one vocabulary for every engine."""
+
+from pathlib import Path
+from typing import Literal, Self
+from urllib.parse import SplitResult, unquote, urlsplit
+
+from pydantic import Field, PrivateAttr, SecretStr, ValidationInfo, model_validator
+
+from plantgate.config.base import ConfigPath, Section, Zone, config_folder
+from plantgate.config.files import FileTable
+from plantgate.core.query import Dialect
+from plantgate.core.secrets import remember_secret
+from plantgate.core.suggest import did_you_mean
+
+ENGINE_OF_SCHEME = {
+    "postgresql": "postgres", "postgres": "postgres", "sqlite": "sqlite", "duckdb": "duckdb",
+    "mysql": "mysql", "mariadb": "mysql", "sqlserver": "sqlserver", "clickhouse": "clickhouse",
+    "trino": "trino", "mqtt": "mqtt", "mqtts": "mqtt", "opc.tcp": "opcua", "http": "http", "https": "http",
+}  # fmt: skip
+
+DIALECT_OF_ENGINE: dict[str, Dialect] = {
+    "postgres": "postgres", "sqlite": "sqlite", "duckdb": "duckdb", "files": "duckdb", "mysql": "mysql",
+    "sqlserver": "tsql", "clickhouse": "clickhouse", "trino": "trino",
+}  # fmt: skip
+
+
+class SourceSettings(Section):
+    url: SecretStr | None = None
+    """Where the database, broker or API is."""
+    files: dict[str, FileTable] | None = None
+    """Table names and the files that hold them."""
+    username: str | None = None
+    password: SecretStr | None = None
+    headers: dict[str, SecretStr] = Field(default_factory=dict)
+    """Sent with every request to an HTTP source."""
+    tls: Literal["verify", "unverified", "off"] | None = None
+    """By default a connection to another host is encrypted and its certificate verified."""
+    tls_ca: ConfigPath | None = None
+    """A private certificate authority to trust."""
+    tls_cert: ConfigPath | None = None
+    """A client certificate."""
+    tls_key: ConfigPath | None = None
+    """The client certificate's key."""
+    timezone: Zone | None = None
+    """The zone of stamps stored without one."""
+    functions: tuple[str, ...] = ()
+    """Allowed in free SQL, beyond the built-in list."""
+    writable: bool = False
+    """For actions only: no tool can read a writable source."""
+    connections: int = Field(default=8, ge=1, le=256)
+    """The most connections that one process opens."""
+
+    _folder: Path = PrivateAttr()
+
+    @property
+    def address(self) -> SplitResult:
+        return urlsplit(self.url.get_secret_value() if self.url else "")
+
+    @property
+    def engine(self) -> str:
+        return "files" if self.files is not None else ENGINE_OF_SCHEME[self.address.scheme]
+
+    @property
+    def dialect(self) -> Dialect | None:
+        return DIALECT_OF_ENGINE.get(self.engine)
+
+    @property
+    def database_file(self) -> Path:
+        """The file that a sqlite: or duckdb: URL names."""
+        return self._folder / unquote(self.address.path[1:])
+
+    @property
+    def login(self) -> tuple[str | None, str | None]:
+        """The username and password, from their own keys or else from the URL."""
+        address = self.address
+        password = self.password.get_secret_value() if self.password else unquote(address.password or "")
+        return self.username or unquote(address.username or "") or None, password or None
+
+    @model_validator(mode="after")
+    def _locate(self, info: ValidationInfo) -> Self:
+        self._folder = config_folder(info)
+        if (self.url is None) == (self.files is None):
+            raise ValueError("A source needs either `url` or `files`. Give exactly one.")
+        if self.url is not None:
+            self._check_url()
+        for secret in (self.login[1], *(value.get_secret_value() for value in self.headers.values())):
+            remember_secret(secret or "")
+        return self
+
+    def _check_url(self) -> None:
+        # The URL is never quoted back: a malformed one may hold a password anywhere.
+        try:
+            address = self.address
+            address.port  # noqa: B018 - parsing it is the check
+            well_formed = address.scheme in ("sqlite", "duckdb") or "@" not in address.path + address.fragment
+        except ValueError:
+            well_formed = False
+        if not well_formed:
+            raise ValueError("The URL is malformed. If it holds a password, move that to the `password` key.")
+        if address.scheme not in ENGINE_OF_SCHEME:
+            known = f"Start it with one of: {', '.join(ENGINE_OF_SCHEME)}."
+            raise ValueError(
+                f"The URL's scheme is unknown. {did_you_mean(address.scheme, ENGINE_OF_SCHEME, known)}"
+            )

@@ -1,0 +1,25 @@
+"""Who is asking, and by which route."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+Scalar = str | int | float | bool
+Claim = Scalar | tuple[Scalar, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Caller:
+    """A verified identity. `name` is unique across sign-in methods: `local:ana`, `key:bot`, `oidc:<sub>`."""
+
+    name: str
+    role: str | None = None
+    claims: Mapping[str, Claim] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Origin:
+    """Where one call came from. `transport` is stdio, http, web, cli or python."""
+
+    caller: Caller
+    transport: str
+    protocol_version: str | None = None

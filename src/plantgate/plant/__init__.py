@@ -1,0 +1,1 @@
+"""Assets, series, thresholds and incidents, over the user's own mappings."""

@@ -1,0 +1,1 @@
+"""What a caller may see and do. Pure."""

@@ -1,0 +1,1 @@
+"""The one place where SQL becomes a governed query and runs."""

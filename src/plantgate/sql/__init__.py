@@ -1,0 +1,1 @@
+"""Parse, check, rewrite and emit SQL. No I/O."""

@@ -1,0 +1,1 @@
+"""What outlives the process: the audit trail and the action ledger."""

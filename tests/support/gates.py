@@ -1,0 +1,1 @@
+"""A gate on a config written by the test."""
