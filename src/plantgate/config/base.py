@@ -39,9 +39,7 @@ def _duration(value: object) -> timedelta:
         return value
     match = re.match(_DURATION, str(value))
     if not match or not 0 < float(match[1]) < 100_000:
-        raise ValueError(
-            f"{value!r} is not a duration. Write a positive number and a unit: 500ms, 30s, 15m, 2h, 7d."
-        )
+        raise ValueError(f"{value!r} is not a duration. Write a positive number and a unit: 500ms, 30s, 15m, 2h, 7d.")
     return timedelta(seconds=float(match[1]) * _SECONDS[match[2]])
 
 
@@ -49,9 +47,7 @@ def _zone(value: object) -> ZoneInfo:
     try:
         return ZoneInfo(str(value))
     except (KeyError, ValueError, OSError):
-        fix = did_you_mean(
-            str(value), available_timezones(), "Use an IANA name, such as Europe/Berlin or UTC."
-        )
+        fix = did_you_mean(str(value), available_timezones(), "Use an IANA name, such as Europe/Berlin or UTC.")
         raise ValueError(f"{value!r} is not a time zone. {fix}") from None
 
 
@@ -63,9 +59,7 @@ def _beside_config(path: Path, info: ValidationInfo) -> Path:
     return config_folder(info) / path.expanduser()
 
 
-Duration = Annotated[
-    timedelta, BeforeValidator(_duration), WithJsonSchema({"type": "string", "pattern": _DURATION})
-]
+Duration = Annotated[timedelta, BeforeValidator(_duration), WithJsonSchema({"type": "string", "pattern": _DURATION})]
 Zone = Annotated[ZoneInfo, BeforeValidator(_zone)]
 ConfigPath = Annotated[Path, AfterValidator(_beside_config)]
 Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_-]{0,63}$")]

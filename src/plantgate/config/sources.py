@@ -99,6 +99,4 @@ class SourceSettings(Section):
             raise ValueError("The URL is malformed. If it holds a password, move that to the `password` key.")
         if address.scheme not in ENGINE_OF_SCHEME:
             known = f"Start it with one of: {', '.join(ENGINE_OF_SCHEME)}."
-            raise ValueError(
-                f"The URL's scheme is unknown. {did_you_mean(address.scheme, ENGINE_OF_SCHEME, known)}"
-            )
+            raise ValueError(f"The URL's scheme is unknown. {did_you_mean(address.scheme, ENGINE_OF_SCHEME, known)}")

@@ -47,8 +47,7 @@ class Policy:
     def __init__(self, config: Config) -> None:
         everything = Role(tools=("*",), tables={"*": UNRESTRICTED}, resources=("*",), prompts=("*",))
         self.roles: dict[str | None, Access] = {
-            name: Access(name, role, _merged(config.limits, role.limits))
-            for name, role in config.roles.items()
+            name: Access(name, role, _merged(config.limits, role.limits)) for name, role in config.roles.items()
         } or {None: Access(None, everything, config.limits)}
 
     def access(self, caller: Caller) -> Access:
@@ -56,8 +55,4 @@ class Policy:
 
 
 def _merged(general: Limits, own: Limits | None) -> Limits:
-    return (
-        general.model_copy(update={key: getattr(own, key) for key in own.model_fields_set})
-        if own
-        else general
-    )
+    return general.model_copy(update={key: getattr(own, key) for key in own.model_fields_set}) if own else general

@@ -7,7 +7,7 @@ from typing import Any
 from plantgate.config.parameters import Parameter
 from plantgate.core.answer import Answer
 from plantgate.core.caller import Origin
-from plantgate.reading.reader import Reader
+from plantgate.reading.reader import Reader, Statement
 
 Arguments = Mapping[str, Any]
 
@@ -24,7 +24,10 @@ class Call:
 
 @dataclass(frozen=True, eq=False)
 class Tool:
-    """`run` gets validated arguments with every parameter present: one that was left out is None."""
+    """`run` gets validated arguments with every parameter present: one that was left out is None.
+
+    `reads` is the operator's SQL that the tool depends on. A role with the tool must have its tables.
+    """
 
     name: str
     title: str
@@ -32,4 +35,5 @@ class Tool:
     parameters: Mapping[str, Parameter]
     output_schema: Mapping[str, Any]
     run: Callable[[Call, Arguments], Awaitable[Answer]]
+    reads: tuple[Statement, ...] = ()
     is_action: bool = False
