@@ -1,9 +1,10 @@
 """The whole config file."""
 
 from pathlib import Path
+from typing import Annotated, Any
 from zoneinfo import ZoneInfo
 
-from pydantic import Field, PrivateAttr
+from pydantic import Field, PrivateAttr, ValidationInfo, ValidatorFunctionWrapHandler, WithJsonSchema, field_validator
 
 from plantgate.config.actions import ActionSettings
 from plantgate.config.auth import Auth
@@ -22,9 +23,12 @@ class Config(Section):
     """The zone of answers, and of times typed without one. Default UTC."""
     instructions: str | None = None
     """Added to the server's own instructions."""
-    state: ConfigPath | SourceSettings = Path(".plantgate")
+    state: Annotated[ConfigPath | SourceSettings, WithJsonSchema({"type": ["string", "object"]})] = Field(
+        default=Path(".plantgate"), validate_default=True
+    )
     """A folder for the action ledger, or a postgresql:// URL that replicas share."""
-    audit: ConfigPath = Path(".plantgate/audit.jsonl")
+    audit: ConfigPath = Field(default=Path(".plantgate/audit.jsonl"), validate_default=True)
+    """The audit trail's file."""
     limits: Limits = Field(default_factory=Limits)
     sources: dict[Name, SourceSettings] = Field(default_factory=dict)
     plant: PlantSettings = Field(default_factory=PlantSettings)
@@ -39,6 +43,22 @@ class Config(Section):
 
     _file: Path | None = PrivateAttr(default=None)
     _lines: dict[KeyPath, int] = PrivateAttr(default_factory=dict)
+
+    def model_post_init(self, context: Any) -> None:
+        if context and "file" in context:
+            self._file, self._lines = context["file"], context["lines"]
+
+    @field_validator("state", mode="wrap")
+    @classmethod
+    def _folder_or_database(cls, value: object, folder: ValidatorFunctionWrapHandler, info: ValidationInfo) -> object:
+        if isinstance(value, str) and "://" in value:
+            value = {"url": value}
+        if not isinstance(value, dict):
+            return folder(value)
+        database = SourceSettings.model_validate(value | {"writable": True}, context=info.context)
+        if database.engine != "postgres":
+            raise ValueError("State is kept in a folder or in PostgreSQL. Give a path or a postgresql:// URL.")
+        return database
 
     @property
     def file(self) -> Path | None:

@@ -1,6 +1,8 @@
 """The sources of one config, each made on first use so that an unused driver is never imported."""
 
 import asyncio
+import logging
+from dataclasses import dataclass, field
 from importlib import import_module
 
 from plantgate.config.settings import Config
@@ -22,19 +24,68 @@ _CLASS_OF_ENGINE = {
 }
 
 
+# These subscribe or load ahead of the first call.
+_STARTED_EARLY = ("files", "mqtt", "opcua")
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class _Shared:
+    """A source, and the registries that have asked for it. The last one to close closes it."""
+
+    source: Source
+    users: set["Sources"] = field(default_factory=set)
+    started: bool = False
+
+
 class Sources:
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, earlier: "Sources | None" = None) -> None:
+        """Sources that a reload leaves unchanged are kept, with their connections and live values."""
         self._config = config
-        self._open: dict[str, Source] = {}
+        self._open: dict[str, _Shared] = {}
+        if earlier:
+            self._open = {
+                name: shared
+                for name, shared in earlier._open.copy().items()
+                if name in config.sources and _footprint(name, config) == _footprint(name, earlier._config)
+            }
 
     def __getitem__(self, name: str) -> Source:
-        if name not in self._open:
-            self._open[name] = _source_class(name, self._config.sources[name].engine)(name, self._config)
-        return self._open[name]
+        shared = self._open.get(name)
+        if shared is None:
+            source = _source_class(name, self._config.sources[name].engine)(name, self._config)
+            shared = self._open[name] = _Shared(source, {self})
+        return shared.source
+
+    def start(self) -> None:
+        for shared in self._open.values():
+            shared.users.add(self)
+        for name, settings in self._config.sources.items():
+            if settings.engine in _STARTED_EARLY:
+                self._start(name)
 
     async def close(self) -> None:
-        sources, self._open = self._open, {}
-        await asyncio.gather(*(source.close() for source in sources.values()))
+        sources, self._open = self._open.values(), {}
+        for shared in sources:
+            shared.users.discard(self)
+        await asyncio.gather(*(shared.source.close() for shared in sources if not shared.users))
+
+    def _start(self, name: str) -> None:
+        try:
+            source = self[name]
+            if not self._open[name].started:
+                source.start()
+                self._open[name].started = True
+        except GateError as error:
+            log.warning("%s %s", error.message, error.hint)
+
+
+def _footprint(name: str, config: Config) -> object:
+    """Everything in a config that a source reads."""
+    limits = [config.limits, *(role.limits for role in config.roles.values())]
+    live = [entry for entry in config.plant.live if entry.source == name]
+    return config.sources[name], config.timezone, config.cache_folder, live, set(limits) - {None}
 
 
 def _source_class(name: str, engine: str) -> type[Source]:

@@ -1,0 +1,1 @@
+"""Logs, metrics and traces, all fed by one set of events."""

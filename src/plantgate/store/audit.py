@@ -1,0 +1,107 @@
+"""The audit trail: one JSON record a line, appended by any number of processes."""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from datetime import UTC, datetime
+from glob import escape
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from plantgate.core.errors import Code, GateError
+
+FORMAT_VERSION = 1
+ROTATE_AT_BYTES = 100_000_000
+
+_RECORD_START = b'{"v":'
+_APPEND = os.O_RDWR | os.O_APPEND | os.O_CREAT | getattr(os, "O_BINARY", 0)
+
+
+class AuditTrail:
+    """Each record is one `write` to a file in append mode, so it is whole without a lock.
+
+    Writing is synchronous on purpose: no cancellation can come between a call and its record.
+    """
+
+    def __init__(self, path: Path, rotate_at: int = ROTATE_AT_BYTES) -> None:
+        self.path = path
+        self._name = str(path)
+        self._rotate_at = rotate_at
+        self._descriptor: int | None = None
+        self._inode = 0
+
+    def write(self, record: Mapping[str, object]) -> None:
+        """Raises `internal` if the record is not on file, so that the call fails rather than go unrecorded."""
+        line = orjson.dumps(
+            {"v": FORMAT_VERSION, "time": datetime.now(UTC), **record}, option=orjson.OPT_APPEND_NEWLINE
+        )
+        try:
+            if os.write(self._current_file(), line) != len(line):
+                raise OSError(0, "No space left on device")
+        except OSError as error:
+            self.close()
+            raise GateError(
+                Code.INTERNAL,
+                f"The audit trail cannot be written ({error.strerror}), so the call has no answer.",
+                "The operator must free disk space, or make the `audit` path writable.",
+            ) from error
+
+    def close(self) -> None:
+        if self._descriptor is not None:
+            os.close(self._descriptor)
+            self._descriptor = None
+
+    def _current_file(self) -> int:
+        """Follows the path, which another process or logrotate may have moved on to a new file."""
+        with suppress(FileNotFoundError):
+            status = os.stat(self._name)  # noqa: PTH116 - pathlib doubles the cost, on every call
+            if status.st_size >= self._rotate_at:
+                self._rotate()
+            elif self._descriptor is not None and status.st_ino == self._inode:
+                return self._descriptor
+        return self._open()
+
+    def _rotate(self) -> None:
+        # A process that has not noticed yet appends to the renamed file, which is kept.
+        self.close()
+        stamp = f"{datetime.now(UTC):%Y%m%dT%H%M%S%f}-{os.getpid()}"
+        # Windows cannot rename a file that another process has open. The last one to close it succeeds.
+        with suppress(PermissionError):
+            self.path.rename(self.path.with_stem(f"{self.path.stem}-{stamp}"))
+
+    def _open(self) -> int:
+        self.close()
+        self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self._descriptor = descriptor = os.open(self.path, _APPEND, 0o600)
+        status = os.fstat(descriptor)
+        self._inode = status.st_ino
+        if status.st_size:
+            os.lseek(descriptor, -1, os.SEEK_END)
+            if os.read(descriptor, 1) != b"\n":
+                os.write(descriptor, b"\n")
+        return descriptor
+
+
+def read_records(path: Path, damaged: list[str] | None = None) -> Iterator[dict[str, Any]]:
+    """Every whole record, rotated files first. The places of torn lines are added to `damaged`."""
+    rotated = sorted(path.parent.glob(f"{escape(path.stem)}-[0-9]*T[0-9]*{escape(path.suffix)}"))
+    for file in (*rotated, path) if path.exists() else rotated:
+        with file.open("rb") as lines:
+            for number, line in enumerate(lines, 1):
+                # One process's torn write can run straight into another's whole record.
+                start = max(line.rfind(_RECORD_START), 0)
+                record = _parsed(line) or _parsed(line[start:])
+                if damaged is not None and line.strip() and (record is None or start):
+                    damaged.append(f"{file.name}:{number}")
+                if record is not None:
+                    yield record
+
+
+def _parsed(line: bytes) -> dict[str, Any] | None:
+    try:
+        record = orjson.loads(line)
+    except orjson.JSONDecodeError:
+        return None
+    return record if isinstance(record, dict) and "time" in record else None

@@ -1,0 +1,46 @@
+"""A tool as a host is told of it."""
+
+from typing import Any
+
+from plantgate.config.parameters import Parameter
+from plantgate.tools.tool import Tool
+
+
+def definition(tool: Tool) -> dict[str, Any]:
+    """In the protocol's own field names."""
+    described: dict[str, Any] = {
+        "name": tool.name,
+        "title": tool.title,
+        "description": tool.description,
+        "inputSchema": input_schema(tool),
+        "outputSchema": dict(tool.output_schema),
+        "annotations": {
+            "title": tool.title,
+            "readOnlyHint": not tool.is_action,
+            "destructiveHint": tool.is_action,
+            # An action is too: its idempotency key makes a repeat harmless.
+            "idempotentHint": True,
+            "openWorldHint": False,
+        },
+    }
+    if tool.is_action:
+        described["_meta"] = {"anthropic/requiresUserInteraction": True}
+    return described
+
+
+def input_schema(tool: Tool) -> dict[str, Any]:
+    """Flat, because hosts reject `$ref`, `anyOf` and lists of types."""
+    schema: dict[str, Any] = {
+        "type": "object",
+        "properties": {name: _property(parameter) for name, parameter in tool.parameters.items()},
+    }
+    if required := [name for name, parameter in tool.parameters.items() if parameter.is_required]:
+        schema["required"] = required
+    return schema | {"additionalProperties": False}
+
+
+def _property(parameter: Parameter) -> dict[str, Any]:
+    schema = parameter.model_dump(mode="json", exclude_none=True, exclude={"required"})
+    if parameter.type == "asset":
+        return {"description": "Asset id or name"} | schema | {"type": "string"}
+    return schema
