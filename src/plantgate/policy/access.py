@@ -1,6 +1,7 @@
 """What one caller may see and do."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from plantgate.config.roles import Limits, Role, TableRule
 from plantgate.config.settings import Config
@@ -11,33 +12,65 @@ UNRESTRICTED = TableRule()
 
 @dataclass(frozen=True, eq=False)
 class Access:
-    """One role's rights. There is one for each role of a loaded config, so it can key a cache."""
+    """One role's rights. There is one for each role of a loaded config, so it can key a cache.
+
+    `every_action` belongs to the one caller of a config with no roles: no role gets actions by wildcard.
+    """
 
     role_name: str | None
     role: Role
     limits: Limits
+    every_action: bool = False
 
-    @property
+    @cached_property
     def restricted(self) -> bool:
         """Whether any rule filters, hides or masks."""
         return any(rule.restricts for rule in self.role.tables.values())
 
     def may_call(self, tool: str) -> bool:
-        return tool in self.role.tools or "*" in self.role.tools
+        return _lists(self.role.tools, tool)
+
+    def may_read_guide(self, guide: str) -> bool:
+        return _lists(self.role.resources, guide)
+
+    def may_use_prompt(self, prompt: str) -> bool:
+        return _lists(self.role.prompts, prompt)
 
     def may_request(self, action: str) -> bool:
-        return action in self.role.actions or (self is not NOBODY and self.role_name is None)
+        return self.every_action or action in self.role.actions
 
     def may_approve(self, action: str) -> bool:
-        return action in self.role.approves or (self is not NOBODY and self.role_name is None)
+        return self.every_action or action in self.role.approves
+
+    def sees_any_of(self, source: str) -> bool:
+        return any(grant == "*" or grant.startswith(f"{source}.") for grant in self.role.tables)
+
+    def sees_all_of(self, source: str) -> bool:
+        return not self.restricted and ("*" in self.role.tables or f"{source}.*" in self.role.tables)
 
     def table_rule(self, source: str, schema: str, table: str, *, on_search_path: bool) -> TableRule | None:
-        """The rule for a table, or None if the table does not exist for this role."""
-        names = [f"{source}.{schema}.{table}"]
-        if on_search_path:
-            names.append(f"{source}.{table}")
-        names += [f"{source}.{schema}.*", f"{source}.*", "*"]
-        return next((self.role.tables[name] for name in names if name in self.role.tables), None)
+        """The rule for a table, or None if the table does not exist for this role.
+
+        Every grant that names the table applies, whatever its case, so that no rule is missed.
+        """
+        names = [f"{schema}.{table}", table] if on_search_path else [f"{schema}.{table}"]
+        if rules := self._rules(source, names):
+            return _all_of(rules)
+        wildcards = self._rules(source, [f"{schema}.*", "*"]) or self._rules("*", [""])
+        # A new view would reach a restricted role unfiltered.
+        usable = [rule for rule in wildcards if rule.restricts or not self.restricted]
+        return _all_of(usable) if usable else None
+
+    def _rules(self, source: str, names: list[str]) -> list[TableRule]:
+        return [rule for name in names for rule in self._grants.get((source, name.casefold()), ())]
+
+    @cached_property
+    def _grants(self) -> dict[tuple[str, str], list[TableRule]]:
+        grants: dict[tuple[str, str], list[TableRule]] = {}
+        for grant, rule in self.role.tables.items():
+            source, _, name = grant.partition(".")
+            grants.setdefault((source, name.casefold()), []).append(rule)
+        return grants
 
 
 NOBODY = Access(None, Role(), Limits())
@@ -48,10 +81,26 @@ class Policy:
         everything = Role(tools=("*",), tables={"*": UNRESTRICTED}, resources=("*",), prompts=("*",))
         self.roles: dict[str | None, Access] = {
             name: Access(name, role, _merged(config.limits, role.limits)) for name, role in config.roles.items()
-        } or {None: Access(None, everything, config.limits)}
+        } or {None: Access(None, everything, config.limits, every_action=True)}
 
     def access(self, caller: Caller) -> Access:
         return self.roles.get(caller.role, NOBODY)
+
+
+def _lists(granted: tuple[str, ...], name: str) -> bool:
+    return name in granted or "*" in granted
+
+
+def _all_of(rules: list[TableRule]) -> TableRule:
+    if len(rules) == 1:
+        return rules[0]
+    # The line break ends any comment that closes a condition.
+    conditions = [f"({rule.where}\n)" for rule in rules if rule.where is not None]
+    return TableRule(
+        where=" AND ".join(conditions) or None,
+        hide=tuple(column for rule in rules for column in rule.hide),
+        mask=tuple(column for rule in rules for column in rule.mask),
+    )
 
 
 def _merged(general: Limits, own: Limits | None) -> Limits:

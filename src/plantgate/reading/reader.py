@@ -7,9 +7,13 @@ from enum import Enum, auto
 from plantgate.config.settings import Config
 from plantgate.core.caller import Caller
 from plantgate.core.catalog import Catalog
-from plantgate.core.query import Rows
+from plantgate.core.query import Budget, GovernedQuery, Rows
 from plantgate.policy.access import Access
+from plantgate.sources.base import SqlSource
 from plantgate.sources.registry import Sources
+from plantgate.sql.dialects import engine_of
+from plantgate.sql.template import as_written
+from plantgate.sql.tokens import split
 
 
 class Author(Enum):
@@ -52,16 +56,32 @@ class Reader:
         self, statement: Statement, values: Mapping[str, object] | None = None, *, rows: int | None = None
     ) -> Rows:
         """With no `rows`, the caller's row and byte limits apply. With it, up to that many come back whole."""
-        raise NotImplementedError
+        limits = self.access.limits
+        budget = Budget(self.deadline, limits.rows, limits.bytes) if rows is None else Budget(self.deadline, rows)
+        return await self._source(statement.source).fetch(self._bind(statement.source, statement.sql, values), budget)
 
     async def write(self, source: str, sql: str, values: Mapping[str, object]) -> int:
         """An action's own statement, on a writable source."""
-        raise NotImplementedError
+        return await self._source(source).write(self._bind(source, sql, values), self.deadline)
 
     async def catalog(self, source: str, *, fresh: bool = False) -> Catalog:
         """Only the tables, columns, references and estimates that this caller may know of."""
-        raise NotImplementedError
+        return await self._source(source).catalog()
 
     def sql_sources(self) -> list[str]:
         """The readable SQL sources in which this caller is granted anything."""
-        raise NotImplementedError
+        return [
+            name for name, source in self.databases.config.sources.items() if source.dialect and not source.writable
+        ]
+
+    def _source(self, name: str) -> SqlSource:
+        source = self.databases.sources[name]
+        assert isinstance(source, SqlSource)
+        return source
+
+    def _bind(self, source: str, sql: str, values: Mapping[str, object] | None) -> GovernedQuery:
+        dialect = self.databases.config.sources[source].dialect
+        assert dialect
+        query = as_written(split(sql, engine_of(dialect))).bind(values or {})
+        self.fingerprints.append(query.fingerprint)
+        return query

@@ -1,0 +1,106 @@
+"""What the guard and the policy need to know of an engine."""
+
+import string
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from plantgate.core.query import Dialect
+
+Bind = Callable[[object], str]
+"""Adds one parameter to the query, and gives its placeholder."""
+
+STRING = r"'(?:[^']|'')*+'"
+BACKSLASH_STRING = r"'(?:[^'\\]|''|\\.)*+'"
+DOUBLE_QUOTED = r'"(?:[^"]|"")*+"'
+BACKTICKED = r"`(?:[^`]|``)*+`"
+
+# Engines fold only ASCII letters: to them, `É` and `é` are different names.
+_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
+
+
+def words(text: str) -> frozenset[str]:
+    return frozenset(text.lower().split())
+
+
+def ignoring_case(name: str, quoted: bool) -> str:
+    return name.translate(_LOWER)
+
+
+def lower_unless_quoted(name: str, quoted: bool) -> str:
+    return name if quoted else name.translate(_LOWER)
+
+
+def as_written(name: str, quoted: bool) -> str:
+    return name
+
+
+def spelled_out(values: Sequence[object], negated: bool, bind: Bind) -> str:
+    """`IN (?, ?, ...)`, with one parameter for each value."""
+    items = ", ".join(map(bind, values)) or "SELECT NULL WHERE 1 = 0"
+    return f"{'NOT IN' if negated else 'IN'} ({items})"
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Engine:
+    """Patterns are regular expressions, in which `.` matches a line break too. Names in sets are lower case."""
+
+    dialect: Dialect
+
+    strings: str = STRING
+    """Every spelling of a string literal, prefix included, exactly as the engine's own lexer reads it."""
+    quoted_names: str = DOUBLE_QUOTED
+    """Every spelling of a quoted name. Inside, a doubled closing quote stands for one."""
+    line_comment: str = r"--[^\r\n]*"
+    nested_comments: bool = False
+    refused_text: Mapping[str, str] = field(default_factory=dict)
+    """Patterns that free SQL may not hold outside strings, names and comments, each with what it is called."""
+
+    quotes: str = '""'
+    """The characters that open and close a name that we write."""
+    fold: Callable[[str, bool], str] = ignoring_case
+    """Two names are the same if they fold alike. Names from the catalog count as quoted."""
+
+    functions: frozenset[str]
+    """All that free SQL may write before `(`, apart from the standard's keywords. Table functions too."""
+    builtin_schema: str | None = None
+    """The schema that may qualify those functions."""
+    types: frozenset[str] | None = None
+    """Where a table's name is also a type, the first words of the types that free SQL may name."""
+    refused_words: frozenset[str] = frozenset()
+    """Reserved words that have no place in a read."""
+    bare_tables: frozenset[str] = frozenset()
+    """Built-in tables that hold no data, such as `dual`."""
+    explain_options: frozenset[str] | None = frozenset()
+    """The words that may follow EXPLAIN. None where there is no EXPLAIN."""
+    fields_call_functions: bool = False
+    """Whether `t.name` can mean `name(t)`."""
+    chains_calls: bool = False
+    """Whether `x.name()` means `name(x)`."""
+    implicit_recursion: bool = False
+    """Whether a CTE can name itself without RECURSIVE."""
+    names_columns_by_text: bool = False
+    """Whether a result column with no alias is named by its expression, as written."""
+    groups_by_key: bool = False
+    """Whether grouping by a table's key lets its other columns be selected, while a subquery's does not."""
+
+    placeholder: Callable[[int, object], str]
+    """From the parameter's position, counted from 1, and its value."""
+    numbered: bool = True
+    """Whether one placeholder can be written twice. If not, its value is sent twice."""
+    in_list: Callable[[Sequence[object], bool, Bind], str] = spelled_out
+    """What stands for `[NOT] IN :name`. It must cope with no values, and with 50,000."""
+
+    fence: str
+    """Wraps `SELECT {columns} FROM {rest}` so that nothing outside it is evaluated on the rows that it drops."""
+    limit: str | None = "LIMIT {rows}"
+    """The clause that ends a query which has no limit of its own."""
+    text_type: str = "TEXT"
+    masked_text: str = "CASE WHEN {column} IS NOT NULL THEN '***' END"
+    masked_value: str = "CASE WHEN 1 = 0 THEN {column} END"
+    """NULL, of the column's own type."""
+    compares_decimals_safely: bool = False
+    """Whether comparing an integer or decimal column with any number is sure not to overflow."""
+
+    def quote(self, name: str) -> str:
+        opening, closing = self.quotes
+        return opening + name.replace(closing, closing * 2) + closing
