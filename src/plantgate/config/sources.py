@@ -1,5 +1,6 @@
 """The `sources` section: one vocabulary for every engine."""
 
+from ipaddress import ip_address
 from pathlib import Path
 from typing import Literal, Self
 from urllib.parse import SplitResult, unquote, urlsplit
@@ -23,6 +24,8 @@ DIALECT_OF_ENGINE: dict[str, Dialect] = {
     "sqlserver": "tsql", "clickhouse": "clickhouse", "trino": "trino",
 }  # fmt: skip
 
+TlsMode = Literal["verify", "unverified", "off"]
+
 
 class SourceSettings(Section):
     url: SecretStr | None = None
@@ -31,9 +34,11 @@ class SourceSettings(Section):
     """Table names and the files that hold them."""
     username: str | None = None
     password: SecretStr | None = None
+    authentication: Literal["password", "entra-default", "entra-managed-identity", "entra-service-principal"] = "password"
+    """How to sign in to SQL Server."""
     headers: dict[str, SecretStr] = Field(default_factory=dict)
     """Sent with every request to an HTTP source."""
-    tls: Literal["verify", "unverified", "off"] | None = None
+    tls: TlsMode | None = None
     """By default a connection to another host is encrypted and its certificate verified."""
     tls_ca: ConfigPath | None = None
     """A private certificate authority to trust."""
@@ -76,6 +81,16 @@ class SourceSettings(Section):
         password = self.password.get_secret_value() if self.password else unquote(address.password or "")
         return self.username or unquote(address.username or "") or None, password or None
 
+    @property
+    def tls_mode(self) -> TlsMode:
+        """`tls`, or else: on unless the host is this machine or the scheme itself means plain text."""
+        scheme = self.address.scheme
+        if self.tls:
+            return self.tls
+        if self.tls_ca or self.tls_cert or scheme in ("mqtts", "https"):
+            return "verify"
+        return "off" if scheme in ("mqtt", "http") or _is_this_machine(self.address.hostname) else "verify"
+
     @model_validator(mode="after")
     def _locate(self, info: ValidationInfo) -> Self:
         self._folder = config_folder(info)
@@ -100,3 +115,12 @@ class SourceSettings(Section):
         if address.scheme not in ENGINE_OF_SCHEME:
             known = f"Start it with one of: {', '.join(ENGINE_OF_SCHEME)}."
             raise ValueError(f"The URL's scheme is unknown. {did_you_mean(address.scheme, ENGINE_OF_SCHEME, known)}")
+
+
+def _is_this_machine(host: str | None) -> bool:
+    if not host or host == "localhost" or unquote(host).startswith("/"):
+        return True
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return False

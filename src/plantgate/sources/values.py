@@ -1,0 +1,35 @@
+"""Values that drivers hand over as text, read without loss."""
+
+import json
+from decimal import Decimal
+
+
+def _exact_number(text: str) -> float | Decimal:
+    number, exact = float(text), Decimal(text)
+    return number if Decimal(repr(number)) == exact else exact
+
+
+_JSON = json.JSONDecoder(parse_float=_exact_number)
+_DEEPEST_JSON = 100
+
+
+def parse_json(text: str) -> object:
+    """Numbers keep every digit. A document that is too deep to encode again stays text."""
+    try:
+        document = _JSON.decode(text)
+    except (ValueError, ArithmeticError, RecursionError):
+        return text
+    may_be_deep = text.count("[") + text.count("{") > _DEEPEST_JSON
+    return text if may_be_deep and _too_deep(document) else document
+
+
+def _too_deep(document: object) -> bool:
+    level = [document]
+    for _ in range(_DEEPEST_JSON):
+        level = [
+            child
+            for value in level
+            if isinstance(value, list | dict)
+            for child in (value.values() if isinstance(value, dict) else value)
+        ]
+    return bool(level)
