@@ -4,6 +4,7 @@ import asyncio
 import getpass
 import logging
 from collections.abc import Callable, Coroutine, Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
@@ -138,6 +139,7 @@ def _file_stamp(file: Path) -> tuple[int, int, int] | None:
     return status.st_ino, status.st_mtime_ns, status.st_size
 
 
+@cache
 def _user_name() -> str:
     try:
         return getpass.getuser()

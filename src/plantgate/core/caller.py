@@ -18,8 +18,13 @@ class Caller:
 
 @dataclass(frozen=True, slots=True)
 class Origin:
-    """Where one call came from. `transport` is stdio, http, web, cli or python."""
+    """Where one call came from. `transport` is stdio, http, web, cli or python.
+
+    `site` is the server's own address over HTTP, for links. `traceparent` is the client's W3C trace context.
+    """
 
     caller: Caller
     transport: str
     protocol_version: str | None = None
+    site: str | None = None
+    traceparent: str | None = None

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from plantgate.core.caller import Origin
 
+SECONDS_BUCKETS = (0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10, 30)
+
 
 class CallEnded(NamedTuple):
     origin: Origin

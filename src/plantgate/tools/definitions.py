@@ -1,9 +1,26 @@
 """A tool as a host is told of it."""
 
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, Literal
 
 from plantgate.config.parameters import Parameter
 from plantgate.tools.tool import Tool
+
+Format = Literal["mcp", "openai", "anthropic"]
+
+
+def definitions(tools: Iterable[Tool], format: Format) -> list[dict[str, Any]]:
+    match format:
+        case "mcp":
+            return [definition(tool) for tool in tools]
+        case "openai":
+            return [{"type": "function", "function": _for_model(tool, "parameters")} for tool in tools]
+        case "anthropic":
+            return [_for_model(tool, "input_schema") for tool in tools]
+
+
+def _for_model(tool: Tool, schema_key: str) -> dict[str, Any]:
+    return {"name": tool.name, "description": tool.description, schema_key: input_schema(tool)}
 
 
 def definition(tool: Tool) -> dict[str, Any]:
