@@ -1,0 +1,144 @@
+"""Inside a DuckDB process: a locked-down instance, and the jobs that read from it."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from pathlib import Path
+
+import duckdb
+
+from plantgate.core.catalog import Catalog
+from plantgate.core.errors import Code, GateError
+from plantgate.core.query import Rows
+from plantgate.sources.duckdb.catalog import read_catalog
+from plantgate.sources.duckdb.child import scratch_folder
+from plantgate.sources.duckdb.guard import check
+from plantgate.sources.duckdb.jobs import ENGINE_MEMORY, THREADS, Layout
+from plantgate.sources.duckdb.text import identifier, literal
+from plantgate.sources.duckdb.values import read_rows
+
+_ATTACHED = "plantgate_file"
+_OWNER_PATIENCE_SECONDS = 2
+
+
+def connect(database: str, spill_folder: str) -> duckdb.DuckDBPyConnection:
+    """An instance with bounded memory that never fetches an extension or looks at Python's variables."""
+    connection = duckdb.connect(
+        database,
+        config={
+            "memory_limit": f"{ENGINE_MEMORY}B",
+            "threads": THREADS,
+            "temp_directory": spill_folder,
+            "autoinstall_known_extensions": False,
+            "autoload_known_extensions": False,
+            "allow_community_extensions": False,
+            "allow_persistent_secrets": False,
+            "python_enable_replacements": False,
+        },
+    )
+    connection.execute("SET enable_progress_bar_print = false")
+    return connection
+
+
+class _Instance:
+    def __init__(self, layout: Layout) -> None:
+        self.layout = layout
+        self.connection = connect(":memory:", scratch_folder())
+        self.check = lru_cache(512)(lambda sql: check(self.connection, sql, layout.functions))
+        run = self.connection.execute
+        run(f"SET GLOBAL TimeZone = {literal(layout.zone)}")
+        attached: dict[str, str] = {}
+        for table, file in layout.loaded:
+            if file not in attached:
+                attached[file] = f"{_ATTACHED}_{len(attached)}"
+                self._attach(file, attached[file])
+            run(f"CREATE VIEW {identifier(table)} AS FROM {attached[file]}.main.data")
+        if layout.database:
+            spellings = (layout.database, Path(layout.database).resolve())
+            ends = ("", ".wal", ".wal.checkpoint", ".wal.recovery")
+            run("SET allowed_paths = $1", [[f"{path}{end}" for path in spellings for end in ends]])
+        run("SET max_temp_directory_size = '16GB'")
+        run("SET enable_external_access = false")
+        run("SET lock_configuration = true")
+
+    @contextmanager
+    def session(self) -> Iterator[duckdb.DuckDBPyConnection]:
+        """A connection of its own, so that nothing a query sets outlives it."""
+        if self.layout.database:
+            self._attach(self.layout.database, _ATTACHED)
+        try:
+            with self.connection.cursor() as cursor:
+                if self.layout.database:
+                    cursor.execute(f"USE {_ATTACHED}")
+                yield cursor
+        finally:
+            if self.layout.database:
+                self.connection.execute(f"DETACH {_ATTACHED}")
+
+    def _attach(self, file: str, name: str) -> None:
+        give_up = time.monotonic() + _OWNER_PATIENCE_SECONDS
+        while Path(file).is_file():
+            try:
+                self.connection.execute(f"ATTACH {literal(file)} AS {name} (TYPE duckdb, READ_ONLY)")
+                return
+            except duckdb.Error as error:
+                if time.monotonic() > give_up or not isinstance(error, duckdb.IOException):
+                    raise GateError(
+                        Code.SOURCE_UNAVAILABLE,
+                        f"{Path(file).name} cannot be opened. {_first_line(error)}",
+                        "It must be a DuckDB file, and a program that writes to it must close it between writes.",
+                    ) from None
+                time.sleep(0.05)
+        raise GateError(Code.SOURCE_UNAVAILABLE, f"The file {file} does not exist.", "Correct the source's `url`.")
+
+
+_instance: _Instance | None = None
+
+
+def fetch(
+    layout: Layout, sql: str, parameters: tuple[object, ...], rows: int, size: int | None
+) -> tuple[Rows, frozenset[str]]:
+    with _opened(layout) as instance:
+        tables = instance.check(sql)
+        with instance.session() as cursor:
+            return read_rows(cursor, sql, parameters, rows, size), tables
+
+
+def catalog(layout: Layout) -> Catalog:
+    with _opened(layout) as instance, instance.session() as cursor:
+        return read_catalog(cursor)
+
+
+def let_go() -> None:
+    """Gives back the instance's files and memory."""
+    global _instance
+    if _instance:
+        _instance.connection.close()
+        _instance = None
+
+
+@contextmanager
+def _opened(layout: Layout) -> Iterator[_Instance]:
+    global _instance
+    if _instance is None or _instance.layout != layout:
+        let_go()
+        _instance = _Instance(layout)
+    try:
+        yield _instance
+    except duckdb.PermissionException as error:
+        raise GateError(Code.REFUSED, _first_line(error), "Read only the source's tables.") from None
+    except duckdb.OutOfMemoryException:
+        let_go()
+        raise GateError(Code.QUERY_FAILED, "The query ran out of memory.", "Filter or aggregate.") from None
+    except duckdb.Error as error:
+        if isinstance(error, duckdb.FatalException | duckdb.InternalException):
+            let_go()
+        hint = "Correct the query. describe_table gives the columns and their types."
+        raise GateError(Code.QUERY_FAILED, _first_line(error), hint) from None
+
+
+def _first_line(error: duckdb.Error) -> str:
+    # What follows quotes the statement, row rules included, or suggests names that the caller may not know of.
+    text = str(error).split("\n")[0]
+    return text.partition("Did you mean")[0].partition("Candidate")[0].strip()[:1000]

@@ -1,0 +1,89 @@
+"""Loaded tables on disk, shared by every process that uses the config.
+
+A load is named after its files' sizes and times, built aside and renamed into place, so a reader sees a whole one or none.
+"""
+
+import glob
+import hashlib
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import orjson
+
+from plantgate.core.catalog import Column
+from plantgate.sources.files.options import Options
+
+# Raise this whenever the same files would load differently.
+_VERSION = 1
+
+
+@dataclass(frozen=True, slots=True)
+class FileState:
+    path: str
+    size: int
+    modified_ns: int
+    changed_ns: int
+
+
+@dataclass(frozen=True, slots=True)
+class Loaded:
+    database: str
+    columns: tuple[Column, ...]
+    rows: int
+    notes: tuple[str, ...]
+
+
+def find_files(pattern: Path) -> tuple[FileState, ...]:
+    """Only `*` and `?` are wildcards, since folders such as `Plant [old]` are common."""
+    matches = glob.glob(str(pattern).replace("[", "[[]"), recursive=True)  # noqa: PTH207 - the pattern is absolute
+    states = []
+    # Excel keeps a lock file called ~$name beside a workbook that is open.
+    for path in (Path(match) for match in sorted(matches, key=_in_number_order)):
+        with suppress(OSError):
+            if path.is_file() and not path.name.startswith("~$"):
+                found = path.stat()
+                states.append(FileState(str(path), found.st_size, found.st_mtime_ns, found.st_ctime_ns))
+    return tuple(states)
+
+
+def _in_number_order(path: str) -> str:
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), path)
+
+
+class Cache:
+    """The loads of one path with one set of options."""
+
+    def __init__(self, folder: Path, pattern: Path, options: Options) -> None:
+        self.folder = folder / "files" / _digest(str(pattern), options)
+
+    def database(self, *version: object) -> Path:
+        return self.folder / f"{_digest(_VERSION, *version)}.duckdb"
+
+
+def recall(database: Path) -> Loaded | None:
+    try:
+        facts = orjson.loads(database.with_suffix(".json").read_bytes())
+        if facts["bytes"] != database.stat().st_size:
+            return None
+    except (OSError, orjson.JSONDecodeError):
+        return None
+    columns = tuple(Column(**column) for column in facts["columns"])
+    return Loaded(str(database), columns, facts["rows"], tuple(facts["notes"]))
+
+
+def publish(built: Path, loaded: Loaded) -> None:
+    """Call with the folder's lock held. Older loads go, unless Windows finds them still open."""
+    database = Path(loaded.database)
+    facts = {"columns": loaded.columns, "rows": loaded.rows, "notes": loaded.notes, "bytes": built.stat().st_size}
+    built.replace(database)
+    database.with_suffix(".json").write_bytes(orjson.dumps(facts))
+    for older in (*database.parent.glob("*.duckdb"), *database.parent.glob("*.json")):
+        if older.stem != database.stem:
+            with suppress(OSError):
+                older.unlink()
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(orjson.dumps(parts)).hexdigest()[:20]

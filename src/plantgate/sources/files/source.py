@@ -1,0 +1,97 @@
+"""A `files` source."""
+
+import asyncio
+import re
+from collections.abc import Collection
+from dataclasses import replace
+from functools import lru_cache
+
+from plantgate.config.settings import Config
+from plantgate.core.catalog import Catalog, Table
+from plantgate.core.errors import Code, GateError
+from plantgate.core.query import Budget, GovernedQuery, Rows
+from plantgate.sources.base import SqlSource
+from plantgate.sources.duckdb.processes import Processes
+from plantgate.sources.duckdb.source import DuckDbEngine, until
+from plantgate.sources.files.table import LoadedTable
+
+
+class FilesSource(SqlSource):
+    """A table that cannot be read fails only the queries that name it.
+
+    In the catalog it has no columns, and its one note gives the cause and the fix.
+    """
+
+    def __init__(self, name: str, config: Config) -> None:
+        super().__init__(name, config)
+        self._engine = DuckDbEngine(name, config)
+        self._loader = Processes(2)
+        files = (self.settings.files or {}).items()
+        self._tables = [LoadedTable(table, file, config.cache_folder, self._loader) for table, file in files]
+        self._named_in = lru_cache(512)(self._find_names)
+        self._warming: asyncio.Task[None] | None = None
+
+    def start(self) -> None:
+        self._warming = asyncio.create_task(_refresh(self._tables))
+
+    async def fetch(self, query: GovernedQuery, budget: Budget) -> Rows:
+        named = self._named_in(query.sql)
+        try:
+            async with asyncio.timeout_at(budget.deadline):
+                await _refresh(named)
+        except TimeoutError:
+            raise GateError(Code.TIMEOUT, "The files are still being loaded.", "Loading goes on: ask again.") from None
+
+        notes = {table.name: table.notes for table in named}
+        loaded = tuple((table.name, table.loaded.database) for table in self._tables if table.loaded)
+        try:
+            async with until(budget.deadline):
+                rows, read = await self._engine.fetch(replace(self._engine.layout, loaded=loaded), query, budget)
+        except GateError as error:
+            for table in named:
+                if table.problem and f"name {table.name} does not exist".lower() in error.message.lower():
+                    raise _copy(table.problem) from None
+            raise
+        rows.notes = [f"Table {name}: {note}" for name in notes if name.lower() in read for note in notes[name]]
+        return rows
+
+    async def catalog(self) -> Catalog:
+        await _refresh(self._tables)
+        return Catalog(tuple(map(_describe, self._tables)), ("main",))
+
+    async def ping(self) -> None:
+        await _refresh(self._tables)
+        if problems := [table.problem for table in self._tables if table.problem]:
+            *others, last = problems
+            message = " ".join([*(f"{other.message} {other.hint}" for other in others), last.message])
+            raise GateError(Code.SOURCE_UNAVAILABLE, message, last.hint)
+
+    async def close(self) -> None:
+        if self._warming:
+            self._warming.cancel()
+        await asyncio.gather(*(table.close() for table in self._tables))
+        await self._loader.close()
+        await self._engine.processes.close()
+
+    def _find_names(self, sql: str) -> list[LoadedTable]:
+        """Every table that the query may read. One too many costs only a look at its files."""
+        spellings = ((table, re.escape(table.name.replace('"', '""'))) for table in self._tables)
+        return [table for table, name in spellings if re.search(rf"(?<!\w){name}(?!\w)", sql, re.IGNORECASE)]
+
+
+async def _refresh(tables: Collection[LoadedTable]) -> None:
+    await asyncio.gather(*(table.refresh() for table in tables))
+
+
+def _copy(problem: GateError) -> GateError:
+    # Raising the kept error itself would lengthen its traceback with every call.
+    return GateError(problem.code, problem.message, problem.hint)
+
+
+def _describe(table: LoadedTable) -> Table:
+    if table.loaded:
+        return Table(
+            "main", table.name, "file", table.loaded.columns, row_estimate=table.loaded.rows, notes=table.notes
+        )
+    notes = (f"{table.problem.message} {table.problem.hint}",) if table.problem else ()
+    return Table("main", table.name, "file", (), notes=notes)
