@@ -32,6 +32,11 @@ class Incidents(Timed):
     """What an incident's id looks like."""
 
 
+class Events(Timed):
+    margin: Duration = timedelta(hours=24)
+    """How long before an incident opens, and after it closes, an event on its asset joins its timeline."""
+
+
 class Live(Section):
     source: str
     topic: str | None = None
@@ -52,4 +57,4 @@ class PlantSettings(Section):
     telemetry: tuple[Telemetry, ...] = ()
     live: tuple[Live, ...] = ()
     incidents: Incidents | None = None
-    events: tuple[Timed, ...] = ()
+    events: tuple[Events, ...] = ()

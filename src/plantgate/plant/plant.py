@@ -1,0 +1,9 @@
+"""What the plant's tools share under one config."""
+
+from plantgate.plant.assets import Assets
+from plantgate.reading.reader import Databases
+
+
+class Plant:
+    def __init__(self, databases: Databases) -> None:
+        self.assets = Assets(databases)
