@@ -34,7 +34,9 @@ class SourceSettings(Section):
     """Table names and the files that hold them."""
     username: str | None = None
     password: SecretStr | None = None
-    authentication: Literal["password", "entra-default", "entra-managed-identity", "entra-service-principal"] = "password"
+    authentication: Literal["password", "entra-default", "entra-managed-identity", "entra-service-principal"] = (
+        "password"
+    )
     """How to sign in to SQL Server."""
     headers: dict[str, SecretStr] = Field(default_factory=dict)
     """Sent with every request to an HTTP source."""

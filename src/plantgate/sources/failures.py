@@ -35,7 +35,8 @@ def unavailable(source: str, cause: object, hint: str | None = None) -> GateErro
     return GateError(
         Code.SOURCE_UNAVAILABLE,
         f"Source {source} is unavailable: {sentence(cause)}",
-        hint or f"Try again shortly. If it lasts, check that the server is running and `sources.{source}.url` is right.",
+        hint
+        or f"Try again shortly. If it lasts, check that the server is running and `sources.{source}.url` is right.",
     )
 
 
@@ -53,7 +54,9 @@ def timed_out(source: str) -> GateError:
 
 def write_refused(cause: object) -> GateError:
     return GateError(
-        Code.REFUSED, f"The database refused a statement that is not a plain read: {sentence(cause)}", "Send one SELECT."
+        Code.REFUSED,
+        f"The database refused a statement that is not a plain read: {sentence(cause)}",
+        "Send one SELECT.",
     )
 
 

@@ -76,7 +76,10 @@ class Pool(Generic[C]):
             raise timed_out(self._source) from None
 
     async def write(
-        self, work: Callable[[C], Awaitable[T]], deadline: float, prepare: Callable[[C], Awaitable[object]] | None = None
+        self,
+        work: Callable[[C], Awaitable[T]],
+        deadline: float,
+        prepare: Callable[[C], Awaitable[object]] | None = None,
     ) -> T:
         """Runs work once. `prepare` changes nothing, and finds out a dead connection before the write is sent."""
         sent = False

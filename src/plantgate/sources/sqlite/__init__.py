@@ -1,0 +1,5 @@
+"""SQLite database files."""
+
+from plantgate.sources.sqlite.source import SqliteSource
+
+__all__ = ["SqliteSource"]
