@@ -9,6 +9,7 @@ import click
 
 from plantgate.core.errors import GateError, SetupError, UnknownToolError
 from plantgate.core.secrets import redact
+from plantgate.core.text import printable
 
 # Kept here so that --help imports none of them.
 COMMANDS = {
@@ -61,8 +62,6 @@ class _Commands(click.Group):
 
 
 def _failure(text: str) -> click.ClickException:
-    from plantgate.cli.terminal import printable
-
     return click.ClickException("\n".join(map(printable, redact(text).split("\n"))))
 
 

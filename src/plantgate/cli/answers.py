@@ -9,8 +9,9 @@ from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from plantgate.cli.terminal import console, printable
+from plantgate.cli.terminal import console
 from plantgate.core.answer import Body
+from plantgate.core.text import printable
 
 _BARS = "▁▂▃▄▅▆▇█"
 _STYLES = {"breach": "bold red", "failed": "bold red", "unknown": "yellow", "ok": "green", "done": "green"}

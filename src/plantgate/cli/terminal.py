@@ -1,13 +1,6 @@
-"""Writing to a person's terminal, where text from data must stay text."""
+"""A person's terminal. Pass text from data through `printable` first."""
 
 from rich.console import Console
-
-
-def printable(text: str) -> str:
-    """Escape sequences, line breaks and direction overrides are shown, never obeyed."""
-    if text.isprintable():
-        return text
-    return "".join(letter if letter.isprintable() else letter.encode("unicode_escape").decode() for letter in text)
 
 
 def console(*, stderr: bool = False) -> Console:

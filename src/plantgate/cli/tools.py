@@ -9,9 +9,9 @@ import click
 
 from plantgate.api import Plantgate
 from plantgate.cli.options import caller_options, config_option
-from plantgate.cli.terminal import printable
 from plantgate.core.caller import Claim
 from plantgate.core.errors import SetupError
+from plantgate.core.text import printable
 from plantgate.tools.compatibility import changes
 from plantgate.tools.definitions import Format
 

@@ -35,7 +35,8 @@ def fit(answer: Answer, limit: int, zone: tzinfo) -> Reply:
 
 
 def fit_error(error: GateError, limit: int, zone: tzinfo) -> Reply:
-    shorten = _Shortener(limit // 8).text
+    # Two texts, whose every character may take six bytes in JSON.
+    shorten = _Shortener(limit // 14).text
     body = {"error": error.code, "message": shorten(redact(error.message)), "hint": shorten(redact(error.hint))}
     return Reply("Error", orjson.dumps(plain(body | error.details, zone)), error=error.code)
 

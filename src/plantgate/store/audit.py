@@ -86,17 +86,38 @@ class AuditTrail:
 
 def read_records(path: Path, damaged: list[str] | None = None) -> Iterator[dict[str, Any]]:
     """Every whole record, rotated files first. The places of torn lines are added to `damaged`."""
-    rotated = sorted(path.parent.glob(f"{escape(path.stem)}-[0-9]*T[0-9]*{escape(path.suffix)}"))
-    for file in (*rotated, path) if path.exists() else rotated:
+    for file in _files(path):
         with file.open("rb") as lines:
             for number, line in enumerate(lines, 1):
-                # One process's torn write can run straight into another's whole record.
-                start = max(line.rfind(_RECORD_START), 0)
-                record = _parsed(line) or _parsed(line[start:])
-                if damaged is not None and line.strip() and (record is None or start):
-                    damaged.append(f"{file.name}:{number}")
+                record = _parsed(line)
+                if record is None and line.strip():
+                    if damaged is not None:
+                        damaged.append(f"{file.name}:{number}")
+                    record = _salvaged(line)
                 if record is not None:
                     yield record
+
+
+def recent_records(path: Path, window_bytes: int) -> Iterator[dict[str, Any]]:
+    """The records in the last `window_bytes` of the trail, newest first."""
+    for file in reversed(_files(path)):
+        with file.open("rb") as stream:
+            stream.seek(max(0, stream.seek(0, os.SEEK_END) - window_bytes))
+            tail = stream.read(window_bytes)
+        yield from filter(None, (_parsed(line) or _salvaged(line) for line in reversed(tail.splitlines())))
+        window_bytes -= len(tail)
+        if window_bytes <= 0:
+            return
+
+
+def _files(path: Path) -> list[Path]:
+    rotated = sorted(path.parent.glob(f"{escape(path.stem)}-[0-9]*T[0-9]*{escape(path.suffix)}"))
+    return [*rotated, path] if path.exists() else rotated
+
+
+def _salvaged(line: bytes) -> dict[str, Any] | None:
+    """One process's torn write can run straight into another's whole record."""
+    return _parsed(line[line.rfind(_RECORD_START) :])
 
 
 def _parsed(line: bytes) -> dict[str, Any] | None:

@@ -1,0 +1,78 @@
+from collections import deque
+from collections.abc import Iterable
+from datetime import UTC, datetime, tzinfo
+from pathlib import Path
+from typing import Any
+
+import click
+import orjson
+
+from plantgate.cli.answers import table
+from plantgate.cli.options import config_option
+from plantgate.cli.terminal import console
+from plantgate.config.load import load_config
+from plantgate.plant.times import parse_range
+from plantgate.store.audit import read_records
+
+_SHOWN_BY_DEFAULT = 50
+_COLUMNS = ("time", "caller", "role", "tool", "outcome", "duration_ms", "rows", "step", "target")
+
+
+@click.command("audit")
+@config_option
+@click.option("--file", type=click.Path(exists=True, dir_okay=False, path_type=Path), help="A trail with no config.")
+@click.option("--caller", help="Such as key:acme-bot, or just acme-bot.")
+@click.option("--tool")
+@click.option("--outcome", help="ok, or an error code.")
+@click.option("--since", metavar="TIME", help="Such as -24h, yesterday or 2026-03-01.")
+@click.option("--until", metavar="TIME")
+@click.option("--last", type=click.IntRange(1), help=f"Only the newest N. A table shows {_SHOWN_BY_DEFAULT}.")
+@click.option("--json", "as_json", is_flag=True, help="Print one record a line.")
+def command(
+    config_file: Path,
+    file: Path | None,
+    caller: str | None,
+    tool: str | None,
+    outcome: str | None,
+    since: str | None,
+    until: str | None,
+    last: int | None,
+    as_json: bool,
+) -> None:
+    """Read the audit trail, oldest first."""
+    zone: tzinfo = UTC
+    if file is None:
+        config = load_config(config_file)
+        file, zone = config.audit, config.zone
+    span = parse_range(since, until, zone, datetime.now(UTC))
+    damaged: list[str] = []
+    records: Iterable[dict[str, Any]] = (
+        record
+        for record in read_records(file, damaged)
+        if tool in (None, record.get("tool"))
+        and outcome in (None, record.get("outcome"))
+        and caller in (None, record.get("caller"), str(record.get("caller")).partition(":")[2])
+        and (span is None or datetime.fromisoformat(record["time"]) in span)
+    )
+    if as_json:
+        output = click.get_binary_stream("stdout")
+        for record in deque(records, last) if last else records:
+            output.write(orjson.dumps(record, option=orjson.OPT_APPEND_NEWLINE))
+    else:
+        _show(deque(enumerate(records, 1), last or _SHOWN_BY_DEFAULT), zone)
+    for place in damaged:
+        click.echo(f"Skipped a torn record at {place}, left by a crash or a full disk.", err=True)
+
+
+def _show(numbered: deque[tuple[int, dict[str, Any]]], zone: tzinfo) -> None:
+    if not numbered:
+        click.echo("No records match.")
+        return
+    records = [
+        record | {"time": f"{datetime.fromisoformat(record['time']).astimezone(zone):%Y-%m-%d %H:%M:%S}"}
+        for _, record in numbered
+    ]
+    columns = [name for name in _COLUMNS if any(record.get(name) is not None for record in records)]
+    terminal = console()
+    terminal.print(table(columns, ([record.get(name) for name in columns] for record in records)))
+    terminal.print(f"The last {len(records)} of {numbered[-1][0]:,} records. Times are in {zone}.", style="dim")
