@@ -13,8 +13,8 @@ class FileTable(Section):
 
     path: ConfigPath
     """A file or a glob."""
-    time_format: str | None = Field(default=None, pattern="%")
-    """How dates are spelled, in strptime codes."""
+    time_format: str | None = Field(default=None, pattern="%|^excel$")
+    """How dates are spelled, in strptime codes. `excel` for a spreadsheet's day numbers."""
     missing: tuple[str | int | float, ...] = ()
     """Values that mean "no reading"."""
     decimal: Literal[".", ","] | None = None

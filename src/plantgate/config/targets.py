@@ -1,6 +1,5 @@
 """The config for what was named on the command line: a config file, or the data itself."""
 
-import glob
 import hashlib
 import re
 from collections import defaultdict
@@ -16,8 +15,10 @@ from plantgate.config.load import load_config
 from plantgate.config.settings import Config
 from plantgate.config.sources import DIALECT_OF_ENGINE, ENGINE_OF_SCHEME
 from plantgate.core.errors import SetupError
+from plantgate.core.paths import matching
 
-DATA_ENDINGS = (".csv", ".tsv", ".txt", ".dat", ".parquet", ".jsonl", ".ndjson", ".xlsx", ".xlsm", ".xls", ".ods")
+WORKBOOK_ENDINGS = (".xlsx", ".xlsm", ".xls", ".ods")
+DATA_ENDINGS = (".csv", ".tsv", ".txt", ".dat", ".parquet", ".jsonl", ".ndjson", *WORKBOOK_ENDINGS)
 _CONFIG_ENDINGS = (".yaml", ".yml")
 _URL = re.compile(r"([A-Za-z][\w.+-]+)://")
 # What differs between the exports of one table: a date, or a year and more.
@@ -84,22 +85,16 @@ def _expand(target: str) -> list[Path]:
     if path.is_file():
         return [path]
     if path.is_dir():
-        found = [file for file in path.iterdir() if file.suffix.lower() in DATA_ENDINGS or _database_scheme(file)]
-        found = [file for file in found if not re.match(r"(?i)\.|(readme|licen[sc]e|notice)\b", file.name)]
+        found = [file for file in matching(path / "*") if file.suffix.lower() in DATA_ENDINGS or _database_scheme(file)]
+        found = [file for file in found if not re.match(r"(?i)(readme|licen[sc]e|notice)\b", file.name)]
         problem = f"The folder {target} holds no data files ({', '.join(DATA_ENDINGS)})."
     else:
         # Windows shells pass a pattern on as it was typed.
         found = matching(path)
         problem = f"No file matches {target}." if "@" not in target else "A target is neither a file nor a URL."
-    if files := sorted(file for file in found if file.is_file() and not file.name.startswith("~$")):
-        return files
+    if found:
+        return found
     raise SetupError(f"{problem} Name a config file, a database URL, a database file, data files or their folder.")
-
-
-def matching(pattern: Path) -> list[Path]:
-    """Only `*` and `?` are wildcards, since folders such as `Plant [old]` are common."""
-    matches = glob.glob(str(pattern).replace("[", "[[]"), recursive=True)  # noqa: PTH207 - the pattern is absolute
-    return [Path(match) for match in matches]
 
 
 def _database_scheme(path: Path) -> str | None:
@@ -111,14 +106,32 @@ def _database_scheme(path: Path) -> str | None:
     return "sqlite" if start == b"SQLite format 3\0" else "duckdb" if start[8:12] == b"DUCK" else None
 
 
-def _tables(files: Sequence[Path]) -> dict[str, str]:
+def _tables(files: Sequence[Path]) -> dict[str, dict[str, Any]]:
     """One table a file, except that files whose names differ only in a date are one table, which later ones join."""
     series: defaultdict[Path, list[Path]] = defaultdict(list)
     for file in files:
         series[file.with_name(_DATE_IN_NAME.sub("*", file.stem) + file.suffix)].append(file)
-    tables: dict[str, str] = {}
+    tables: dict[str, dict[str, Any]] = {}
     for pattern, members in series.items():
         whole = len(members) > 1 and set(matching(pattern)) == set(members)
         for path in [pattern] if whole else members:
-            tables[unused_name(path.stem.strip("*") or path.parent.name, tables)] = str(path)
+            sheets = _sheets(members[0] if whole else path)
+            if len(sheets) > 1:
+                for sheet in sheets:
+                    tables[unused_name(sheet, tables)] = {"path": str(path), "sheet": sheet}
+            else:
+                tables[unused_name(path.stem.strip("*") or path.parent.name, tables)] = {"path": str(path)}
     return tables
+
+
+def _sheets(path: Path) -> list[str]:
+    if path.suffix.lower() not in WORKBOOK_ENDINGS:
+        return []
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        with CalamineWorkbook.from_path(path) as workbook:
+            return workbook.sheet_names
+    except (CalamineError, OSError):
+        # Loading it says what is wrong, and leaves the other tables working.
+        return []

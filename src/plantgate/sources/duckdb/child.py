@@ -44,9 +44,9 @@ def _run(job: Job) -> None:
     try:
         _send("result", getattr(import_module(job.module), job.function)(*job.arguments))
     except GateError as error:
-        _send("error", (error.code, error.message, error.hint))
+        _send("error", (error.code, error.message, error.hint, error.details))
     except Exception as error:
-        _send("error", (Code.QUERY_FAILED, f"DuckDB could not finish: {error!r}.", "Ask for less, or cast to text."))
+        _send("error", (Code.QUERY_FAILED, f"DuckDB could not finish: {error!r}.", "Ask for less.", {}))
 
 
 def _receive(requests: BinaryIO, jobs: queue.SimpleQueue[Job]) -> None:

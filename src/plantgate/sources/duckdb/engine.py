@@ -1,5 +1,6 @@
 """Inside a DuckDB process: a locked-down instance, and the jobs that read from it."""
 
+import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,16 +11,20 @@ import duckdb
 
 from plantgate.core.catalog import Catalog
 from plantgate.core.errors import Code, GateError
-from plantgate.core.query import Rows
+from plantgate.core.query import Budget, GovernedQuery, Rows
 from plantgate.sources.duckdb.catalog import read_catalog
 from plantgate.sources.duckdb.child import scratch_folder
 from plantgate.sources.duckdb.guard import check
 from plantgate.sources.duckdb.jobs import ENGINE_MEMORY, THREADS, Layout
 from plantgate.sources.duckdb.text import identifier, literal
 from plantgate.sources.duckdb.values import read_rows
+from plantgate.sources.failures import query_failed, too_large
 
 _ATTACHED = "plantgate_file"
 _OWNER_PATIENCE_SECONDS = 2
+_UNKNOWN_NAME = re.compile(
+    r'Table with name (?P<unknown_table>.+) does not exist|(?:Referenced column|a column named) "(?P<unknown_column>.+?)"'
+)
 
 
 def connect(database: str, spill_folder: str) -> duckdb.DuckDBPyConnection:
@@ -96,13 +101,11 @@ class _Instance:
 _instance: _Instance | None = None
 
 
-def fetch(
-    layout: Layout, sql: str, parameters: tuple[object, ...], rows: int, size: int | None
-) -> tuple[Rows, frozenset[str]]:
+def fetch(layout: Layout, query: GovernedQuery, budget: Budget) -> tuple[Rows, frozenset[str]]:
     with _opened(layout) as instance:
-        tables = instance.check(sql)
+        tables = instance.check(query.sql)
         with instance.session() as cursor:
-            return read_rows(cursor, sql, parameters, rows, size), tables
+            return read_rows(cursor, query, budget), tables
 
 
 def catalog(layout: Layout) -> Catalog:
@@ -130,12 +133,13 @@ def _opened(layout: Layout) -> Iterator[_Instance]:
         raise GateError(Code.REFUSED, _first_line(error), "Read only the source's tables.") from None
     except duckdb.OutOfMemoryException:
         let_go()
-        raise GateError(Code.QUERY_FAILED, "The query ran out of memory.", "Filter or aggregate.") from None
+        raise too_large(f"DuckDB may use {ENGINE_MEMORY >> 30} GB") from None
     except duckdb.Error as error:
         if isinstance(error, duckdb.FatalException | duckdb.InternalException):
             let_go()
-        hint = "Correct the query. describe_table gives the columns and their types."
-        raise GateError(Code.QUERY_FAILED, _first_line(error), hint) from None
+        unknown = _UNKNOWN_NAME.search(str(error))
+        facts = {key: name.strip('"') for key, name in unknown.groupdict().items() if name} if unknown else {}
+        raise query_failed(_first_line(error), None, **facts) from None
 
 
 def _first_line(error: duckdb.Error) -> str:

@@ -18,18 +18,22 @@ from typing import Any
 
 import psutil
 
-from plantgate.core.errors import Code, GateError
+from plantgate.core.errors import GateError
 from plantgate.sources.duckdb.jobs import PROCESS_MEMORY, Job
+from plantgate.sources.failures import ConnectionLostError, too_large
+from plantgate.sources.pool import Connection, Pool
 
 Progress = Callable[[float], None]
 
 _START = "from plantgate.sources.duckdb.child import main; main()"
 _LET_GO = Job("plantgate.sources.duckdb.engine", "let_go")
 _WATCH_SECONDS = 0.05
+_START_SECONDS = 30
+_LONGEST_JOB_SECONDS = 6 * 3600
 _SPARES = 2
 
 
-class _Process:
+class _Process(Connection):
     """Starting, talking and waiting all happen on the process's own thread."""
 
     def __init__(self) -> None:
@@ -37,7 +41,6 @@ class _Process:
         self._child: subprocess.Popen[bytes] | None = None
         self._measured: psutil.Process | None = None
         self._scratch = ""
-        self.ended = False
 
     async def run(self, job: Job, on_progress: Progress | None = None) -> Any:
         loop = asyncio.get_running_loop()
@@ -45,11 +48,7 @@ class _Process:
         try:
             while not (await asyncio.wait([reply], timeout=_WATCH_SECONDS))[0]:
                 if self._memory() > PROCESS_MEMORY:
-                    raise GateError(
-                        Code.QUERY_FAILED,
-                        f"It needed more than {PROCESS_MEMORY >> 30} GB of memory, and was stopped.",
-                        "Ask for smaller values, or filter and aggregate.",
-                    )
+                    raise too_large(f"it was stopped at {PROCESS_MEMORY >> 30} GB")
             kind, content = reply.result()
         except BaseException:
             reply.cancel()
@@ -57,17 +56,29 @@ class _Process:
             raise
         if kind == "gone":
             self.end()
-            raise GateError(Code.SOURCE_UNAVAILABLE, "DuckDB's process ended unexpectedly.", "Try again.")
+            raise ConnectionLostError("DuckDB", "its process ended")
         if kind == "error":
-            raise GateError(*content)
+            code, message, hint, details = content
+            raise GateError(code, message, hint, **details)
         return content
 
     @property
-    def usable(self) -> bool:
-        return not self.ended and (self._child is None or self._child.poll() is None)
+    def running(self) -> bool:
+        return self.usable and self._child is not None and self._child.poll() is None
+
+    async def stop(self) -> None:
+        self.end()
+
+    async def close(self) -> None:
+        if self.running and len(_spares) < _SPARES:
+            with suppress(GateError):
+                await self.run(_LET_GO)
+                _spares.append(self)
+                return
+        self.end()
 
     def end(self) -> None:
-        if not self.ended:
+        if self.usable:
             self._kill()
             self._thread.submit(self.clean_up)
             self._thread.shutdown(wait=False)
@@ -80,7 +91,7 @@ class _Process:
             shutil.rmtree(self._scratch, ignore_errors=True)
 
     def _kill(self) -> None:
-        self.ended = True
+        self.usable = False
         if self._child:
             self._child.kill()
 
@@ -99,7 +110,7 @@ class _Process:
             assert requests and replies
             requests.write(pickle.dumps(job, pickle.HIGHEST_PROTOCOL))
             requests.flush()
-            while not self.ended:
+            while self.usable:
                 kind, content = pickle.load(replies)
                 if kind == "started":
                     # On Windows a virtual environment's python.exe is only a launcher, so the child says who it is.
@@ -123,41 +134,26 @@ def _end_spares() -> None:
         _spares.pop().clean_up()
 
 
+async def _connect() -> _Process:
+    while _spares:
+        process = _spares.pop()
+        if process.running:
+            return process
+        process.end()
+    process = _Process()
+    await process.run(_LET_GO)
+    return process
+
+
 class Processes:
-    """Runs up to `limit` jobs at once, each in a process of its own. Cancelling a job kills its process."""
+    """Runs up to `size` jobs at once, each in a process of its own. Cancelling a job kills its process."""
 
-    def __init__(self, limit: int) -> None:
-        self._turns = asyncio.Semaphore(limit)
-        self._idle: list[_Process] = []
-        self._busy: set[_Process] = set()
+    def __init__(self, source: str, size: int) -> None:
+        self._pool = Pool(source, size, _connect, connect_seconds=_START_SECONDS)
 
-    async def run(self, job: Job, on_progress: Progress | None = None) -> Any:
-        async with self._turns:
-            process = self._take()
-            self._busy.add(process)
-            try:
-                return await process.run(job, on_progress)
-            finally:
-                self._busy.discard(process)
-                if not process.ended:
-                    self._idle.append(process)
+    async def run(self, job: Job, deadline: float | None = None, on_progress: Progress | None = None) -> Any:
+        deadline = deadline or asyncio.get_running_loop().time() + _LONGEST_JOB_SECONDS
+        return await self._pool.read(lambda process: process.run(job, on_progress), deadline)
 
     async def close(self) -> None:
-        for process in self._busy:
-            process.end()
-        while self._idle:
-            process = self._idle.pop()
-            with suppress(GateError):
-                await process.run(_LET_GO)
-            if process.usable and len(_spares) < _SPARES:
-                _spares.append(process)
-            else:
-                process.end()
-
-    def _take(self) -> _Process:
-        while waiting := self._idle or _spares:
-            process = waiting.pop()
-            if process.usable:
-                return process
-            process.end()
-        return _Process()
+        await self._pool.close()

@@ -1,18 +1,15 @@
 """A DuckDB database file, and what it shares with a `files` source."""
 
-import asyncio
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from dataclasses import replace
-from typing import Any
 
 from plantgate.config.settings import Config
 from plantgate.core.catalog import Catalog
-from plantgate.core.errors import Code, GateError
 from plantgate.core.query import Budget, GovernedQuery, Rows
 from plantgate.sources.base import SqlSource
 from plantgate.sources.duckdb.jobs import Job, Layout
 from plantgate.sources.duckdb.processes import Processes
+
+_ENGINE = "plantgate.sources.duckdb.engine"
 
 
 class DuckDbEngine:
@@ -21,28 +18,16 @@ class DuckDbEngine:
     def __init__(self, name: str, config: Config) -> None:
         settings = config.sources[name]
         self.layout = Layout(str(config.stored_zone(name) or "UTC"), settings.functions)
-        self.processes = Processes(settings.connections)
+        self.processes = Processes(name, settings.connections)
 
     async def fetch(self, layout: Layout, query: GovernedQuery, budget: Budget) -> tuple[Rows, frozenset[str]]:
         """The rows, and the lower-case names of the tables that the query reads."""
-        rows, tables = await self._run("fetch", layout, query.sql, query.parameters, budget.rows, budget.bytes)
+        rows, tables = await self.processes.run(Job(_ENGINE, "fetch", (layout, query, budget)), budget.deadline)
         return rows, tables
 
     async def catalog(self, layout: Layout) -> Catalog:
-        catalog: Catalog = await self._run("catalog", layout)
+        catalog: Catalog = await self.processes.run(Job(_ENGINE, "catalog", (layout,)))
         return catalog
-
-    async def _run(self, function: str, *arguments: object) -> Any:
-        return await self.processes.run(Job("plantgate.sources.duckdb.engine", function, arguments))
-
-
-@asynccontextmanager
-async def until(deadline: float) -> AsyncIterator[None]:
-    try:
-        async with asyncio.timeout_at(deadline):
-            yield
-    except TimeoutError:
-        raise GateError(Code.TIMEOUT, "The query ran out of time.", "Filter or aggregate.") from None
 
 
 class DuckDbSource(SqlSource):
@@ -54,8 +39,7 @@ class DuckDbSource(SqlSource):
         self._layout = replace(self._engine.layout, database=str(self.settings.database_file.absolute()))
 
     async def fetch(self, query: GovernedQuery, budget: Budget) -> Rows:
-        async with until(budget.deadline):
-            rows, _ = await self._engine.fetch(self._layout, query, budget)
+        rows, _ = await self._engine.fetch(self._layout, query, budget)
         return rows
 
     async def catalog(self) -> Catalog:

@@ -1,14 +1,15 @@
 """A result's rows, exact and within the budget."""
 
-from collections.abc import Sequence
 from datetime import date
-from typing import Any
 
 import duckdb
 from duckdb.sqltypes import DuckDBPyType
 
-from plantgate.core.query import Rows, ValueType
+from plantgate.core.query import Budget, GovernedQuery, Rows, ValueType
+from plantgate.sources.collect import MOST_VALUE_BYTES, Collector
 from plantgate.sources.duckdb.text import identifier, literal
+from plantgate.sources.failures import too_large
+from plantgate.sources.values import parse_json
 
 _INTEGERS = ("tinyint", "smallint", "integer", "bigint", "hugeint")
 _STAMPS = ("timestamp", "timestamp_s", "timestamp_ms", "timestamp_ns")
@@ -31,11 +32,9 @@ def value_type(kind: DuckDBPyType) -> ValueType:
     return "json" if kind.id == "varchar" and str(kind) == "JSON" else _VALUE_TYPES.get(kind.id, "unknown")
 
 
-def read_rows(
-    cursor: duckdb.DuckDBPyConnection, sql: str, parameters: Sequence[object], limit: int, size: int | None
-) -> Rows:
+def read_rows(cursor: duckdb.DuckDBPyConnection, query: GovernedQuery, budget: Budget) -> Rows:
     """The driver bends a few rare values, such as a month into 30 days. Only then is the query run a second time."""
-    cursor.execute(sql, parameters)
+    cursor.execute(query.sql, query.parameters)
     names = [column[0] for column in cursor.description]
     kinds = [column[1] for column in cursor.description]
     types = [value_type(kind) for kind in kinds]
@@ -44,12 +43,14 @@ def read_rows(
     doubtful = [index for index, column in enumerate(plain) if exact[index] != column]
 
     if all(types[index] in _DATED and kinds[index].id != "timestamp_ns" for index in doubtful):
-        rows, more = _take(cursor, types, limit, size)
-        if not any(_may_be_infinite(row[index]) for index in doubtful for row in rows):
-            return Rows(names, types, rows, more)
-    [statement] = cursor.extract_statements(sql)
-    cursor.execute(f"SELECT {', '.join(exact)} FROM (\n{statement.query.rstrip().rstrip(';')}\n)", parameters)
-    return Rows(names, types, *_take(cursor, types, limit, size))
+        rows = _collect(cursor, names, types, budget)
+        if not any(_may_be_infinite(row[index]) for index in doubtful for row in rows.rows):
+            return rows
+    # The tokenizer passes over comments, so this finds a closing semicolon wherever it hides.
+    text = query.sql.encode()
+    end = next((at for at, _ in duckdb.tokenize(query.sql) if text[at : at + 1] == b";"), None)
+    cursor.execute(f"SELECT {', '.join(exact)} FROM (\n{text[:end].decode()}\n)", query.parameters)
+    return _collect(cursor, names, types, budget)
 
 
 def _may_be_infinite(value: object) -> bool:
@@ -97,21 +98,15 @@ def _children(kind: DuckDBPyType) -> list[tuple[str, DuckDBPyType]]:
     return [(name, child) for name, child in kind.children if isinstance(child, DuckDBPyType)]
 
 
-def _take(
-    cursor: duckdb.DuckDBPyConnection, types: Sequence[ValueType], limit: int, size: int | None
-) -> tuple[list[tuple[Any, ...]], bool]:
-    if size is None:
-        rows = cursor.fetchmany(limit + 1)
-        return rows[:limit], len(rows) > limit
+def _collect(cursor: duckdb.DuckDBPyConnection, names: list[str], types: list[ValueType], budget: Budget) -> Rows:
+    collector = Collector(budget)
     unbounded = [index for index, kind in enumerate(types) if kind in _UNBOUNDED]
-    rows, held = [], 0
+    documents = [index for index, column in enumerate(cursor.description) if str(column[1]) == "JSON"]
     while (row := cursor.fetchone()) is not None:
-        if len(rows) == limit or held > size:
-            return rows, True
-        weight = sum(len(row[index]) for index in unbounded if isinstance(row[index], str | bytes | list))
-        if weight > size:
-            # One past what any answer can hold, so that the cell is still reported as cut.
-            row = tuple(cell[: size + 1] if isinstance(cell, str | bytes | list) else cell for cell in row)
-        held += weight + len(row)
-        rows.append(row)
-    return rows, False
+        if any(isinstance(row[at], str | bytes | list) and len(row[at]) > MOST_VALUE_BYTES for at in unbounded):
+            raise too_large(f"one value is over {MOST_VALUE_BYTES >> 20} MB")
+        if documents:
+            row = tuple(parse_json(cell) if at in documents and cell else cell for at, cell in enumerate(row))
+        if not collector.add(row):
+            break
+    return collector.result(names, types)

@@ -1,22 +1,22 @@
 """Loaded tables on disk, shared by every process that uses the config.
 
-A load is named after its files' sizes and times, built aside and renamed into place, so a reader sees a whole one or none.
+A load is named after its files' sizes and times. It is built aside and renamed into place, so that a reader sees a
+whole one or none.
 """
 
-import glob
 import hashlib
-import re
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import orjson
 
 from plantgate.core.catalog import Column
+from plantgate.core.paths import matching
 from plantgate.sources.files.options import Options
 
 # Raise this whenever the same files would load differently.
-_VERSION = 1
+_VERSION = 2
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,23 +33,16 @@ class Loaded:
     columns: tuple[Column, ...]
     rows: int
     notes: tuple[str, ...]
+    remarks: tuple[str, ...]
 
 
 def find_files(pattern: Path) -> tuple[FileState, ...]:
-    """Only `*` and `?` are wildcards, since folders such as `Plant [old]` are common."""
-    matches = glob.glob(str(pattern).replace("[", "[[]"), recursive=True)  # noqa: PTH207 - the pattern is absolute
     states = []
-    # Excel keeps a lock file called ~$name beside a workbook that is open.
-    for path in (Path(match) for match in sorted(matches, key=_in_number_order)):
+    for path in matching(pattern):
         with suppress(OSError):
-            if path.is_file() and not path.name.startswith("~$"):
-                found = path.stat()
-                states.append(FileState(str(path), found.st_size, found.st_mtime_ns, found.st_ctime_ns))
+            found = path.stat()
+            states.append(FileState(str(path), found.st_size, found.st_mtime_ns, found.st_ctime_ns))
     return tuple(states)
-
-
-def _in_number_order(path: str) -> str:
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), path)
 
 
 class Cache:
@@ -70,13 +63,13 @@ def recall(database: Path) -> Loaded | None:
     except (OSError, orjson.JSONDecodeError):
         return None
     columns = tuple(Column(**column) for column in facts["columns"])
-    return Loaded(str(database), columns, facts["rows"], tuple(facts["notes"]))
+    return Loaded(str(database), columns, facts["rows"], tuple(facts["notes"]), tuple(facts["remarks"]))
 
 
 def publish(built: Path, loaded: Loaded) -> None:
     """Call with the folder's lock held. Older loads go, unless Windows finds them still open."""
     database = Path(loaded.database)
-    facts = {"columns": loaded.columns, "rows": loaded.rows, "notes": loaded.notes, "bytes": built.stat().st_size}
+    facts = asdict(loaded) | {"bytes": built.stat().st_size}
     built.replace(database)
     database.with_suffix(".json").write_bytes(orjson.dumps(facts))
     for older in (*database.parent.glob("*.duckdb"), *database.parent.glob("*.json")):
@@ -86,4 +79,4 @@ def publish(built: Path, loaded: Loaded) -> None:
 
 
 def _digest(*parts: object) -> str:
-    return hashlib.sha256(orjson.dumps(parts)).hexdigest()[:20]
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:20]

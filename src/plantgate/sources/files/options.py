@@ -1,6 +1,8 @@
-"""What a load is asked for, and how it says that it cannot be done."""
+"""What a load is asked for, and what it tells."""
 
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
+from math import isfinite
 
 from plantgate.core.errors import Code, GateError
 
@@ -18,6 +20,24 @@ class Options:
     sheet: str | None = None
     text: tuple[str, ...] = ()
     file_column: str | None = None
+
+    @property
+    def missing_numbers(self) -> list[float]:
+        """Compared as numbers, so that -200 also stands for -200,0."""
+        numbers = []
+        for value in self.missing:
+            with suppress(ValueError):
+                numbers.append(float(value))
+        return list(filter(isfinite, numbers))
+
+
+@dataclass(slots=True)
+class Findings:
+    """`notes` go with every answer. `remarks` are only for someone who looks at the table's description."""
+
+    notes: list[str] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
+    units: dict[str, str] = field(default_factory=dict)
 
 
 def unreadable(cause: str, fix: str) -> GateError:

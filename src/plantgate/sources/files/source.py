@@ -12,7 +12,7 @@ from plantgate.core.errors import Code, GateError
 from plantgate.core.query import Budget, GovernedQuery, Rows
 from plantgate.sources.base import SqlSource
 from plantgate.sources.duckdb.processes import Processes
-from plantgate.sources.duckdb.source import DuckDbEngine, until
+from plantgate.sources.duckdb.source import DuckDbEngine
 from plantgate.sources.files.table import LoadedTable
 
 
@@ -25,7 +25,7 @@ class FilesSource(SqlSource):
     def __init__(self, name: str, config: Config) -> None:
         super().__init__(name, config)
         self._engine = DuckDbEngine(name, config)
-        self._loader = Processes(2)
+        self._loader = Processes(name, 2)
         files = (self.settings.files or {}).items()
         self._tables = [LoadedTable(table, file, config.cache_folder, self._loader) for table, file in files]
         self._named_in = lru_cache(512)(self._find_names)
@@ -45,11 +45,10 @@ class FilesSource(SqlSource):
         notes = {table.name: table.notes for table in named}
         loaded = tuple((table.name, table.loaded.database) for table in self._tables if table.loaded)
         try:
-            async with until(budget.deadline):
-                rows, read = await self._engine.fetch(replace(self._engine.layout, loaded=loaded), query, budget)
+            rows, read = await self._engine.fetch(replace(self._engine.layout, loaded=loaded), query, budget)
         except GateError as error:
             for table in named:
-                if table.problem and f"name {table.name} does not exist".lower() in error.message.lower():
+                if table.problem and str(error.details.get("unknown_table")).lower() == table.name.lower():
                     raise _copy(table.problem) from None
             raise
         rows.notes = [f"Table {name}: {note}" for name in notes if name.lower() in read for note in notes[name]]
@@ -91,7 +90,12 @@ def _copy(problem: GateError) -> GateError:
 def _describe(table: LoadedTable) -> Table:
     if table.loaded:
         return Table(
-            "main", table.name, "file", table.loaded.columns, row_estimate=table.loaded.rows, notes=table.notes
+            "main",
+            table.name,
+            "file",
+            table.loaded.columns,
+            row_estimate=table.loaded.rows,
+            notes=(*table.notes, *table.loaded.remarks),
         )
     notes = (f"{table.problem.message} {table.problem.hint}",) if table.problem else ()
     return Table("main", table.name, "file", (), notes=notes)

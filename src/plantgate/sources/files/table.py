@@ -114,5 +114,5 @@ class LoadedTable:
             paths = [Path(file.path) for file in files]
             job = Job("plantgate.sources.files.load", "load", (paths, growing, self._options, database))
             with showing_progress(f"Loading {self.name}") as advance:
-                loaded = await self._loader.run(job, advance)
+                loaded = await self._loader.run(job, on_progress=advance)
         return loaded

@@ -1,0 +1,96 @@
+"""A column's type, from its name and examples of its text."""
+
+import re
+from collections.abc import Collection, Sequence
+
+from plantgate.sources.files import numbers, times
+from plantgate.sources.files.names import names_a_label, names_a_time
+from plantgate.sources.files.options import Options, quoted
+from plantgate.sources.files.reading import CELL, Reading
+
+TEXT = Reading("text", f"nullif(nfc_normalize(trim({CELL})), '')")
+_AS_WRITTEN = Reading("text", CELL)
+_BOOLEAN = Reading("boolean", f"CASE lower(trim({CELL})) WHEN 'true' THEN true WHEN 'false' THEN false END")
+
+# What spreadsheets, loggers and historians write in place of a value. It says nothing against a column's type.
+_NO_VALUE = re.compile(
+    r"[-–—?*.]+|#[A-Z/0]+[!?]?|n/?a|n\.a\.|na[nt]|null|none|\\N|[-+]?inf(inity)?|missing|error|invalid|offline|fault"
+    r"|bad( \w+)?|no (data|result|sample)|i/o timeout|shutdown|(comm|calc) fail(ed)?|(scan|calc) off|pt created"
+    r"|configure|not connect(ed)?|(over|under) ?range|\[-\d+\] .*",
+    re.IGNORECASE,
+)
+_SPREADSHEET_DAY = re.compile(r"[345]\d{4}([.,]\d+)?")
+
+
+def choose_reading(
+    name: str, examples: Sequence[str], options: Options, marks: Collection[str], semicolons: bool
+) -> Reading:
+    """`examples` are distinct, trimmed and not empty. `marks` are the decimal marks that the table proves."""
+    if name.lower() in map(str.lower, options.text):
+        return _AS_WRITTEN
+    values = [text for text in examples if not _NO_VALUE.fullmatch(text)]
+    if not values:
+        if examples and names_a_label(name):
+            return TEXT
+        kind = "TIMESTAMP" if names_a_time(name) else "VARCHAR" if names_a_label(name) else "DOUBLE"
+        return Reading({"TIMESTAMP": "time", "DOUBLE": "number"}.get(kind, "value"), f"CAST(NULL AS {kind})")
+    if all(text.lower() in ("true", "false") for text in values):
+        return _BOOLEAN
+    reading = _time(name, values, options.time_format) or _number(name, values, options, marks, semicolons)
+    return reading or TEXT
+
+
+def _time(name: str, values: Sequence[str], time_format: str | None) -> Reading | None:
+    if time_format == "excel":
+        if names_a_time(name) and _most([text for text in values if _SPREADSHEET_DAY.fullmatch(text)], values):
+            return times.SPREADSHEET_DAYS
+        time_format = None
+
+    def is_given(text: str) -> bool:
+        return time_format is not None and (names_a_time(name) or not text.isdigit()) and times.fits(text, time_format)
+
+    stamps = [text for text in values if times.is_stamp(text) or is_given(text)]
+    if _most(stamps, values) and (names_a_time(name) or not names_a_label(name)):
+        return times.stamp_reading(name, stamps, time_format)
+    if names_a_time(name) and all(map(times.is_time_of_day, values)):
+        return times.time_of_day_reading(values)
+    return None
+
+
+def _number(
+    name: str, values: Sequence[str], options: Options, marks: Collection[str], semicolons: bool
+) -> Reading | None:
+    if names_a_label(name):
+        # 1.10 is not 1.1 here, and P-7 is not a failed reading.
+        return numbers.number_reading(values, ".", None) if all(map(numbers.is_plain_integer, values)) else None
+    unit = numbers.shared_unit(values)
+    bare = [text.removesuffix(unit).rstrip() for text in values] if unit else values
+    found = [text for text in bare if numbers.is_number(text)]
+    others = [text for text in bare if not numbers.is_number(text)]
+    if not _most(found, values):
+        if names_a_time(name) and re.search(r"\d\d?:\d\d|\d{4}", others[0]) and len(others[0]) < 50:
+            return _text_because(name, f"{quoted(others[0])} is no known spelling of a time. `time_format` can give it")
+        return None
+    codes = [text for text in others if re.search(r"\d", text)]
+    if codes and all(map(numbers.is_plain_integer, found)):
+        return _text_because(
+            name, f"{quoted(codes[0])} is not a number. If it means no reading, list it under `missing`"
+        )
+
+    reading = numbers.number_reading(
+        found, options.decimal or numbers.decimal_mark(name, found, marks, semicolons), unit
+    )
+    if reading and names_a_time(name) and all(map(_SPREADSHEET_DAY.fullmatch, found)):
+        note = f"Column {name} may hold a spreadsheet's day numbers. `time_format: excel` reads them as times."
+        return Reading(reading.kind, reading.sql, note=note)
+    if reading is None and not all(text.isdigit() for text in found):
+        return _text_because(name, "a number could not keep all of its digits")
+    return reading
+
+
+def _most(some: Sequence[str], values: Sequence[str]) -> bool:
+    return 2 * len(some) >= len(values)
+
+
+def _text_because(name: str, reason: str) -> Reading:
+    return Reading("text", TEXT.sql, note=f"Column {name} is kept as text: {reason}.")
