@@ -45,20 +45,16 @@ class Cursors(Generic[Position]):
                 return self._shape.validate_json(payload, strict=True)
         except ValueError:
             pass
-        raise bad_cursor()
+        raise GateError(
+            Code.INVALID_ARGUMENTS,
+            "The cursor does not belong to this query.",
+            "Send next_cursor unchanged with the same other arguments, or leave cursor out to start again.",
+        )
 
     @cached_property
     def _scope(self) -> bytes:
-        claims = sorted((name, repr(value)) for name, value in self._caller.claims.items())
-        return orjson.dumps([_VERSION, self._caller.role, claims, self._query])
+        # Not the claims, which may change when a token is renewed between two pages.
+        return orjson.dumps([_VERSION, self._caller.name, self._caller.role, self._query])
 
     def _digest(self, payload: bytes) -> bytes:
         return blake2b(self._scope + payload, digest_size=_DIGEST_BYTES).digest()
-
-
-def bad_cursor() -> GateError:
-    return GateError(
-        Code.INVALID_ARGUMENTS,
-        "The cursor does not belong to this query.",
-        "Send next_cursor unchanged with the same other arguments, or leave cursor out to start again.",
-    )
