@@ -14,7 +14,7 @@ async def test_the_rate_refills_and_says_when():
     for _ in range(2):
         await share.enter(limits, 100)
     with pytest.raises(GateError) as error:
-        await share.enter(limits, 110)
+        await share.enter(limits, 110.5)
     assert (error.value.code, error.value.details) == ("rate_limited", {"retry_after_seconds": 20})
     await share.enter(limits, 130.1)
 

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from plantgate.config.load import load_config
+from plantgate.config.settings import Config
 from plantgate.core.errors import SetupError
 
 PASSWORD = "a@b#c/d%41;e}$f g"
@@ -119,7 +120,7 @@ def test_anchors_that_explode_are_refused(load):
         load("\n".join(["k0: &k0 x", *levels]))
 
 
-WORDS = [
+WORDS = [*Config.model_fields, "erp", "url", "files", "telemetry", "tables", "keys"]
     "sources",
     "plant",
     "roles",

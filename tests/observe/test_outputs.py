@@ -11,7 +11,7 @@ from types import SimpleNamespace
 import pytest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
-from tests.support.servers import free_port
+from tests.support.processes import free_port
 from tests.support.serving import http_server
 
 TRACE_ID = "0af7651916cd43dd8448eb211c80319c"

@@ -1,3 +1,4 @@
+import sys
 from collections import deque
 from collections.abc import Iterable
 from datetime import UTC, datetime, tzinfo
@@ -55,9 +56,8 @@ def command(
         and (span is None or datetime.fromisoformat(record["time"]) in span)
     )
     if as_json:
-        output = click.get_binary_stream("stdout")
         for record in deque(records, last) if last else records:
-            output.write(orjson.dumps(record, option=orjson.OPT_APPEND_NEWLINE))
+            sys.stdout.buffer.write(orjson.dumps(record, option=orjson.OPT_APPEND_NEWLINE))
     else:
         _show(deque(enumerate(records, 1), last or _SHOWN_BY_DEFAULT), zone)
     for place in damaged:

@@ -62,4 +62,4 @@ def _check(file: Path, current: list[dict[str, Any]]) -> None:
 
 def _in_mcp_shape(tool: dict[str, Any]) -> dict[str, Any]:
     tool = tool.get("function", tool)
-    return {"inputSchema": tool.get("parameters") or tool.get("input_schema")} | tool
+    return {"inputSchema": tool.get("parameters") or tool.get("input_schema"), **tool}

@@ -18,14 +18,12 @@ _MOST_VALUES = 500_000
 class _Constructor(SafeConstructor):
     """Keeps as text what YAML would silently change: the asset `007`, the password `1_000`, a date."""
 
-    def construct_number(self, node: ScalarNode) -> object:
-        whole = node.tag.endswith("int")
-        if whole and str(self.construct_yaml_int(node)) != node.value:
-            return node.value
-        return self.construct_yaml_int(node) if whole else self.construct_yaml_float(node)
+    def construct_whole_number(self, node: ScalarNode) -> object:
+        number = self.construct_yaml_int(node)
+        return number if str(number) == node.value else node.value
 
 
-_Constructor.add_constructor("tag:yaml.org,2002:int", _Constructor.construct_number)
+_Constructor.add_constructor("tag:yaml.org,2002:int", _Constructor.construct_whole_number)
 _Constructor.add_constructor("tag:yaml.org,2002:timestamp", SafeConstructor.construct_yaml_str)
 
 

@@ -46,3 +46,5 @@ class Catalog:
 
     tables: tuple[Table, ...]
     search_path: tuple[str, ...]
+    database: str | None = None
+    """What may stand first in a three-part name."""

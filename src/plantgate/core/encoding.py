@@ -88,6 +88,9 @@ def _uncommon(value: Any, zone: tzinfo, depth: int) -> Any:
             return plain(dict(value), zone, depth)
         case set() | frozenset():
             return plain(sorted(value, key=str), zone, depth)
+        # A procedure may return a pydantic model or a NumPy value.
+        case _ if unpack := getattr(value, "model_dump", None) or getattr(value, "tolist", None):
+            return plain(unpack(), zone, depth)
         case _ if dataclasses.is_dataclass(value):
             return plain({field.name: getattr(value, field.name) for field in dataclasses.fields(value)}, zone, depth)
         case _:
