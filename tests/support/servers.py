@@ -5,9 +5,12 @@ from importlib import import_module
 import pytest
 
 from tests.support.certificates import Authority
+from tests.support.clickhouse import ClickHouseServer
 from tests.support.engines import ENGINES
 from tests.support.mosquitto import Mosquitto
+from tests.support.mysql import MySqlServer
 from tests.support.postgres import PostgresServer
+from tests.support.trino import TrinoServer
 
 
 @pytest.fixture(scope="session")
@@ -23,6 +26,24 @@ def postgres(postgres_server):
     database = postgres_server.create_database()
     yield database
     postgres_server.drop_database(database)
+
+
+@pytest.fixture(scope="session")
+def mysql_server():
+    with MySqlServer() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def clickhouse_server():
+    with ClickHouseServer() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def trino_server():
+    with TrinoServer() as server:
+        yield server
 
 
 @pytest.fixture

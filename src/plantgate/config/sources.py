@@ -1,9 +1,10 @@
 """The `sources` section: one vocabulary for every engine."""
 
+import os
 from ipaddress import ip_address
 from pathlib import Path
 from typing import Literal, Self
-from urllib.parse import SplitResult, unquote, urlsplit
+from urllib.parse import SplitResult, parse_qsl, unquote, urlsplit
 
 from pydantic import Field, PrivateAttr, SecretStr, ValidationInfo, model_validator
 
@@ -25,6 +26,12 @@ DIALECT_OF_ENGINE: dict[str, Dialect] = {
 }  # fmt: skip
 
 TlsMode = Literal["verify", "unverified", "off"]
+
+# So that a URL copied from another PostgreSQL client never gets less protection than it asks for.
+_TLS_OF_SSLMODE: dict[str, TlsMode] = {
+    "disable": "off", "require": "verify", "verify-ca": "verify", "verify-full": "verify",
+}  # fmt: skip
+_KEY_OF_URL_OPTION = {"sslrootcert": "tls_ca", "sslcert": "tls_cert", "sslkey": "tls_key", "password": "password"}
 
 
 class SourceSettings(Section):
@@ -89,9 +96,15 @@ class SourceSettings(Section):
         scheme = self.address.scheme
         if self.tls:
             return self.tls
+        options = dict(parse_qsl(self.address.query))
+        if options.get("sslmode") in _TLS_OF_SSLMODE:
+            return _TLS_OF_SSLMODE[options["sslmode"]]
         if self.tls_ca or self.tls_cert or scheme in ("mqtts", "https"):
             return "verify"
-        return "off" if scheme in ("mqtt", "http") or _is_this_machine(self.address.hostname) else "verify"
+        host = self.address.hostname
+        if self.engine == "postgres":
+            host = host or options.get("host") or os.environ.get("PGHOST")
+        return "off" if scheme in ("mqtt", "http") or _is_this_machine(host) else "verify"
 
     @model_validator(mode="after")
     def _locate(self, info: ValidationInfo) -> Self:
@@ -100,6 +113,7 @@ class SourceSettings(Section):
             raise ValueError("A source needs either `url` or `files`. Give exactly one.")
         if self.url is not None:
             self._check_url()
+        self._check_keys()
         for secret in (self.login[1], *(value.get_secret_value() for value in self.headers.values())):
             remember_secret(secret or "")
         return self
@@ -117,6 +131,29 @@ class SourceSettings(Section):
         if address.scheme not in ENGINE_OF_SCHEME:
             known = f"Start it with one of: {', '.join(ENGINE_OF_SCHEME)}."
             raise ValueError(f"The URL's scheme is unknown. {did_you_mean(address.scheme, ENGINE_OF_SCHEME, known)}")
+        if self.engine in ("sqlite", "duckdb") and (address.netloc or len(address.path) < 2):
+            raise ValueError(
+                f"The URL names no file. Write {address.scheme}:///plant.db for a file beside the config, "
+                f"or {address.scheme}:////srv/plant.db for an absolute path."
+            )
+        if self.engine not in ("sqlite", "duckdb", "postgres") and not address.hostname:
+            raise ValueError(f"The URL names no host. Write it like {address.scheme}://host.example.")
+        for option, _ in parse_qsl(address.query):
+            if self.dialect and option in _KEY_OF_URL_OPTION:
+                raise ValueError(f"Take {option} out of the URL, and give it as `{_KEY_OF_URL_OPTION[option]}`.")
+
+    def _check_keys(self) -> None:
+        """A key that the engine would ignore may be protection that the operator believes they have."""
+        if self.headers and self.engine != "http":
+            raise ValueError("Only an HTTP source takes `headers`. Remove them.")
+        if self.authentication != "password" and self.engine != "sqlserver":
+            raise ValueError("Only a SQL Server source takes `authentication`. Remove it.")
+        if self.tls_key and not self.tls_cert:
+            raise ValueError("`tls_key` needs its certificate. Add `tls_cert`.")
+        if self.address.scheme in ("mqtts", "https") and self.tls == "off":
+            raise ValueError(f"{self.address.scheme} means TLS. Remove `tls: off`, or drop the scheme's final s.")
+        if self.address.scheme == "http" and self.tls_mode != "off":
+            raise ValueError("An http URL is never encrypted. Start it with https, or remove the `tls` keys.")
 
 
 def _is_this_machine(host: str | None) -> bool:
