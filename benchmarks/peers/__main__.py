@@ -57,15 +57,16 @@ def _table(header, rows):
     print("", *(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows)), sep="\n")
 
 
+def _cells(figures):
+    numbers = (figures.calls_per_second, figures.cpu_us, figures.p50_ms, figures.p99_ms, figures.bytes)
+    return [f"{number:,.{number < 100:d}f}" if number else "" for number in numbers]
+
+
 def _print_figures(http, memory, stdio, start):
     _table(
         ["Job, over HTTP", "Server", "Calls/s", "CPU µs a call", "p50 ms", "p99 ms", "Bytes"],
-        (
-            [job, name, f"{f.calls_per_second:,.{f.calls_per_second < 20:d}f}", f"{f.cpu_us:,.0f}", f"{f.p50_ms:,.1f}", f"{f.p99_ms:,.1f}", f"{f.bytes:,.0f}" if f.bytes else ""]
-            for job, figures in http.items()
-            for name, f in figures.items()
-        ),
-    )  # fmt: skip
+        ([job, name, *_cells(figures)] for job, field in http.items() for name, figures in field.items()),
+    )
     columns = ((stdio, ".3f"), (start, ".0f"), (memory, ".0f"))
     _table(
         ["Server", "One row over stdio, ms", "Start to first list, ms", "Peak memory, MB"],

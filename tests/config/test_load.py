@@ -121,22 +121,6 @@ def test_anchors_that_explode_are_refused(load):
 
 
 WORDS = [*Config.model_fields, "erp", "url", "files", "telemetry", "tables", "keys"]
-    "sources",
-    "plant",
-    "roles",
-    "auth",
-    "state",
-    "tools",
-    "erp",
-    "url",
-    "files",
-    "telemetry",
-    "tables",
-    "limits",
-    "keys",
-    "timezone",
-    "modules",
-]
 PIECES = [*WORDS, ": ", "\n", "\n  ", "\n    ", "- ", "{", "}", "[", "]", ", ", "1", "null", "&a ", "*a", "? ", "<<"]
 
 
