@@ -8,7 +8,7 @@ from typing import Any
 from plantgate.core.errors import Code, GateError
 from plantgate.core.query import Rows
 from plantgate.plant.clock import Values
-from plantgate.plant.filters import MOST_WORDS, all_of, has_id, mentions, text_columns
+from plantgate.plant.filters import MOST_WORDS, all_of, bound_key, has_id, mentions, text_columns
 from plantgate.plant.labels import Labels, best_fits, near_ids, sure_fragments
 from plantgate.plant.mentioned import MentionedAssets
 from plantgate.plant.relation import MappedSelect, Relation, id_text
@@ -102,7 +102,7 @@ class Assets:
 
         # The ids come first because an asset may have many rows, and a page must not end among them.
         keys = relation.keys("id", [] if after is None else [after])
-        onward = f" AND {id_column} > {values.bind(keys[0])}" if keys else ""
+        onward = f" AND {id_column} > {bound_key(relation, values, keys[0])}" if keys else ""
         limit = self.mapping.phrases.page.format(rows=size + 1, skip=0)
         sql = f"SELECT {id_column} {matching}{onward} GROUP BY {id_column} ORDER BY {id_column} {limit}"
         found = await relation.read(reader, sql, values, rows=size)

@@ -28,7 +28,7 @@ _DRIFT = 100
 
 
 class Place(NamedTuple):
-    """`passed` rows were given from `mark` on, or from the start if it is None. `last` is a checksum of the last's id."""
+    """`passed` rows were given from `mark` on, or from the start if it is None. `last` checks the last one's id."""
 
     mark: Annotated[int, Field(ge=-_LARGEST_MARK, le=_LARGEST_MARK)] | None = None
     passed: Annotated[int, Field(ge=0, lt=2**31 - 1)] = 0

@@ -8,14 +8,14 @@ from plantgate.core.suggest import near_names
 Labels = tuple[str, ...]
 """An asset's id, then any name and alias. An asset with several aliases has several."""
 
-# A decimal keeps its zeros, and a sign such as + is part of the name.
-_PART = re.compile(r"(?<=\d\.)(\d+)|0*(\d+)|([^\W\d_]+|[^\w\s./:#\-\u2010-\u2015])")
+# A decimal keeps its zeros, and a sign such as + or a leading minus is part of the name.
+_PART = re.compile(r"(?<=\d\.)(\d+)|0*(\d+)|([^\W\d_]+|^-|[^\w\s./:#\-\u2010-\u2015])")
 _ASCII_RUN = re.compile(r"[a-z]+|[1-9][0-9]*")
 
 
 def parts(label: str) -> list[tuple[str, ...]]:
     """The same for `turbine 4` and `TURBINE-04`. Not the same for `007` and `0070`, or for `1-23` and `12-3`."""
-    return _PART.findall(label.lower())
+    return _PART.findall(label.strip().lower())
 
 
 def sure_fragments(typed: str) -> list[str]:

@@ -56,7 +56,7 @@ def tools(services: Services) -> Iterable[Tool]:
     yield Tool(
         name="query_asset_database",
         title="Look up an asset",
-        description="Get one asset's attributes, children, metrics and thresholds. Use to learn what it is and measures.",
+        description="Get one asset's attributes, children, metrics and thresholds. Use to learn what it measures.",
         parameters={"asset_id": Parameter(type="asset")},
         output_schema=_ASSET_SCHEMA,
         run=partial(_look_up, plant),
