@@ -1,0 +1,57 @@
+"""MySQL and MariaDB."""
+
+import asyncio
+from functools import cached_property
+from ssl import SSLContext
+from urllib.parse import unquote
+
+from plantgate.config.settings import Config
+from plantgate.core.catalog import Catalog
+from plantgate.sources.base import Privileges
+from plantgate.sources.failures import ServerFullError
+from plantgate.sources.grants import grants_writes
+from plantgate.sources.mysql.catalog import read_catalog
+from plantgate.sources.mysql.connection import MySqlConnection, dial
+from plantgate.sources.pool import CLOSE_SECONDS
+from plantgate.sources.pooled import PooledSource
+from plantgate.sources.tls import ssl_context
+
+
+class MySqlSource(PooledSource):
+    def __init__(self, name: str, config: Config) -> None:
+        super().__init__(name, config)
+        self._zone = config.stored_zone(name) or config.zone
+        self._database = unquote(self.settings.address.path[1:]) or None
+
+    @cached_property
+    def _tls(self) -> SSLContext | None:
+        return ssl_context(self.name, self.settings)
+
+    async def connect(self) -> MySqlConnection:
+        link = await dial(self.name, self.settings, self._database, await asyncio.to_thread(lambda: self._tls))
+        return await MySqlConnection(self.name, link, self._zone, self._kill).prepare(self.settings.writable)
+
+    async def catalog(self) -> Catalog:
+        return await read_catalog(self, self._database)
+
+    async def privileges(self) -> Privileges:
+        database = f"`{self._database.replace('`', '``')}`" if self._database else "*"
+        return Privileges(
+            grants_writes(line for (line,) in await self.inspect("SHOW GRANTS")),
+            f"CREATE USER plantgate_reader IDENTIFIED BY '<password>';\n"
+            f"GRANT SELECT ON {database}.* TO plantgate_reader;",
+        )
+
+    async def _kill(self, thread: int) -> None:
+        """The server goes on with a query whose client has left, until another connection stops it."""
+        kill = f"KILL QUERY {thread}"
+        async with asyncio.timeout(CLOSE_SECONDS):
+            try:
+                link = await dial(self.name, self.settings, None, self._tls)
+            except ServerFullError:
+                await self.inspect(kill)
+                return
+            try:
+                await link.query(kill)
+            finally:
+                await link.ensure_closed()
