@@ -17,7 +17,7 @@ from mcp.client.streamable_http import streamable_http_client
 SERVE = [sys.executable, "-m", "plantgate", "serve"]
 MODERN = "2026-07-28"
 REVISIONS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25", MODERN)
-PATIENCE = 90
+PATIENCE = 60
 
 
 def stdio_client(target, *arguments, env=None, **options):

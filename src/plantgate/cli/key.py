@@ -38,6 +38,7 @@ def command(name: str, role: str | None, claims: dict[str, Claim], config_file: 
     key = f"pgk_{secrets.token_urlsafe(32)}"
     entry = {"sha256": key_digest(key), "role": role, "claims": claims}
     fields = ", ".join(f"{field}: {json.dumps(value, ensure_ascii=False)}" for field, value in entry.items() if value)
+    fields = fields.replace("${", "$${")
     click.echo(f"The key, shown this once. Clients send it as `Authorization: Bearer <key>`.\n\n  {key}\n")
     click.echo(f"Add this to {config_file}:\n\nauth:\n  keys:\n    {name}: {{{fields}}}")
 

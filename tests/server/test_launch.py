@@ -1,0 +1,168 @@
+import datetime
+import ipaddress
+import os
+import re
+import signal
+import socket
+import ssl
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import urlsplit
+
+import pytest
+from click.testing import CliRunner
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+
+from plantgate.cli import main
+from plantgate.config.http import HttpSettings
+from plantgate.config.load import load_config
+from plantgate.core.errors import SetupError
+from plantgate.server.hosts import HostRules
+from plantgate.server.launch import prepare
+from plantgate.server.signin import FAILURES_AUDITED_A_MINUTE
+from tests.server.works import KEYS, Works, call, ids
+from tests.support.serving import PATIENCE, eventually, headers_for, http_server, request
+
+posix_only = pytest.mark.skipif(sys.platform == "win32", reason="Needs POSIX signals.")
+
+
+def refusal(works, host="127.0.0.1", port=0, no_auth=False, role=None):
+    with pytest.raises(SetupError) as error:
+        prepare(load_config(works.file), host, port, no_auth, role, {})
+    return str(error.value)
+
+
+def test_nothing_listens_beyond_loopback_without_sign_in(tmp_path):
+    works = Works(tmp_path)
+    assert "without sign-in" in refusal(works, "0.0.0.0")
+    assert "loopback only" in refusal(works, "0.0.0.0", no_auth=True)
+    works.change(auth={"keys": KEYS})
+    assert "loopback only" in refusal(works, "0.0.0.0", no_auth=True)
+    assert "--role" in refusal(works, role="engineer")
+    works.change(http={"public_url": "https://plant.example"})
+    assert "loopback only" in refusal(works, no_auth=True)
+
+
+def test_a_port_in_use_is_named(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        assert f"Port {port} is in use" in refusal(Works(tmp_path), port=port)
+
+
+def test_a_bad_certificate_is_named_with_its_line(tmp_path):
+    works = Works(tmp_path, http={"tls": {"certificate": "procedures.py", "key": "missing.pem"}})
+    assert re.match(r"plantgate.yaml:\d+: Cannot load the certificate", refusal(works))
+
+
+def test_http_options_need_http():
+    result = CliRunner().invoke(main, ["serve", "--port", "9"])
+    assert (result.exit_code, "--port needs --http" in result.output) == (2, True)
+
+
+def test_on_any_address_only_known_names_and_that_address_pass():
+    rules = HostRules(HttpSettings(), "0.0.0.0")
+    hosts = (b"192.0.2.7:8000", b"localhost", b"192.0.2.8:8000", b"other.example")
+    assert [rules.allows_host(host, "192.0.2.7") for host in hosts] == [True, True, False, False]
+
+
+def test_the_printed_token_is_the_local_caller_until_there_are_keys(tmp_path):
+    works = Works(tmp_path, http={"trusted_proxies": ["127.0.0.0/8"]})
+    with http_server(works.file, "--role", "customer", "--claim", "tenant=globex") as server:
+        assert ids(server.ask("pumps")) == [2]
+        for _ in range(FAILURES_AUDITED_A_MINUTE + 10):
+            assert server.post("tools/list", token="wrong", headers={"x-forwarded-for": "192.0.2.1"}).status_code == 401
+        assert len(works.records(tool="sign_in", address="192.0.2.1")) == FAILURES_AUDITED_A_MINUTE
+        works.change(auth={"keys": KEYS})
+        eventually(lambda: server.post("tools/list").status_code == 401)
+    if sys.platform != "win32":
+        assert works.records(tool="sign_in")[-1]["addresses"]["192.0.2.1"] == 10
+
+
+def write_certificate(folder):
+    key = ec.generate_private_key(ec.SECP256R1())
+    name = x509.Name.from_rfc4514_string("CN=test")
+    now, day = datetime.datetime.now(datetime.UTC), datetime.timedelta(days=1)
+    certificate = (
+        x509.CertificateBuilder(name, name, key.public_key(), 1, now - day, now + day)
+        .add_extension(x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1"))]), False)
+        .sign(key, hashes.SHA256())
+    )
+    pem = serialization.Encoding.PEM
+    (folder / "tls.crt").write_bytes(certificate.public_bytes(pem))
+    (folder / "tls.key").write_bytes(
+        key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
+    )
+
+
+def test_tls_without_auth_on_loopback(tmp_path):
+    write_certificate(tmp_path)
+    works = Works(tmp_path, http={"tls": {"certificate": "tls.crt", "key": "tls.key"}})
+    with http_server(works.file, "--no-auth", verify=ssl.create_default_context(cafile=tmp_path / "tls.crt")) as server:
+        assert server.url.startswith("https://")
+        assert ids(server.ask("pumps")) == [1, 2]
+
+
+def is_listening(server):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", urlsplit(server.address).port)) == 0
+
+
+@posix_only
+@pytest.mark.parametrize("version", ["2025-11-25", "2026-07-28"])
+def test_a_shutdown_ends_listeners_and_lets_calls_finish(tmp_path, version):
+    works = Works(tmp_path)
+    listen = request("subscriptions/listen", {"notifications": {"toolsListChanged": True}})
+    with http_server(works.file) as server, ThreadPoolExecutor() as threads:
+        params = call("wait_for", name="last") | {"_meta": {"progressToken": 1}}
+        in_flight = threads.submit(server.post, "tools/call", params, version=version)
+        works.await_file("last.started")
+        with server.http.stream(
+            "POST", server.url, json=listen, headers=headers_for(listen, token=server.token)
+        ) as news:
+            server.process.terminate()
+            assert b'"result"' in news.read()
+        eventually(lambda: not is_listening(server))
+        works.release("last")
+        assert '"isError":false' in in_flight.result().text
+        assert server.process.wait(PATIENCE) == 0
+    assert "Traceback" not in server.log
+
+
+@posix_only
+def test_workers_share_a_token_a_trail_and_metrics_and_are_replaced(tmp_path):
+    works = Works(tmp_path, http={"metrics_roles": ["engineer"]})
+    with http_server(works.file, "--workers", 2) as server:
+
+        def answering_process():
+            return server.post("tools/call", call("pid"), headers={"connection": "close"}).json()["result"][
+                "structuredContent"
+            ]["pid"]
+
+        first = answering_process()
+        os.kill(first, signal.SIGSTOP)
+        second = answering_process()
+        os.kill(first, signal.SIGKILL)
+        eventually(lambda: "Starting another" in server.log)
+        os.kill(second, signal.SIGSTOP)
+        try:
+            third = answering_process()
+        finally:
+            os.kill(second, signal.SIGCONT)
+        assert len({first, second, third}) == len(works.records(tool="pid")) == 3
+
+        def counted():
+            text = server.get("/metrics", server.token).text
+            return sum(map(float, re.findall(r'_count\{.*tool="pid".*\} (\S+)', text)))
+
+        eventually(lambda: counted() >= 2)
+    assert server.process.returncode == 0
+    assert not is_listening(server)
+
+
+def test_a_worker_that_cannot_start_stops_the_server(tmp_path):
+    works = Works(tmp_path, auth={"keys": KEYS})
+    (tmp_path / "procedures.py").write_text("def broken(:")
+    with pytest.raises(AssertionError, match=r"Error: .*procedures.py"), http_server(works.file, "--workers", 2):
+        pass
