@@ -48,28 +48,35 @@ class Access:
     def sees_all_of(self, source: str) -> bool:
         return not self.restricted and ("*" in self.role.tables or f"{source}.*" in self.role.tables)
 
-    def table_rule(self, source: str, schema: str, table: str, *, on_search_path: bool) -> TableRule | None:
+    def table_rule(
+        self, source: str, schema: str, table: str, *, on_search_path: bool, exactly: bool = False
+    ) -> TableRule | None:
         """The rule for a table, or None if the table does not exist for this role.
 
         Every grant that names the table applies, whatever its case, so that no rule is missed.
+        `exactly` is for a table whose name differs from another's only in case.
         """
-        names = [f"{schema}.{table}", table] if on_search_path else [f"{schema}.{table}"]
-        if rules := self._rules(source, names):
+        names = [f"{source}.{schema}.{table}", *([f"{source}.{table}"] if on_search_path else [])]
+        if rules := self._rules(source, names, exactly):
             return _all_of(rules)
-        wildcards = self._rules(source, [f"{schema}.*", "*"]) or self._rules("*", [""])
-        # A new view would reach a restricted role unfiltered.
-        usable = [rule for rule in wildcards if rule.restricts or not self.restricted]
+        wildcards = self._rules(source, [f"{source}.{schema}.*", f"{source}.*", "*"], exactly=False)
+        # Any other wildcard would hand a restricted role each new view, unfiltered.
+        usable = [rule for rule in wildcards if rule.where is not None or not self.restricted]
         return _all_of(usable) if usable else None
 
-    def _rules(self, source: str, names: list[str]) -> list[TableRule]:
-        return [rule for name in names for rule in self._grants.get((source, name.casefold()), ())]
+    def _rules(self, source: str, names: list[str], exactly: bool) -> list[TableRule]:
+        grants = [grant for name in names for grant in self._grants.get(name.casefold(), ())]
+        return [
+            self.role.tables[grant]
+            for grant in grants
+            if grant in names or (not exactly and grant.startswith(f"{source}."))
+        ]
 
     @cached_property
-    def _grants(self) -> dict[tuple[str, str], list[TableRule]]:
-        grants: dict[tuple[str, str], list[TableRule]] = {}
-        for grant, rule in self.role.tables.items():
-            source, _, name = grant.partition(".")
-            grants.setdefault((source, name.casefold()), []).append(rule)
+    def _grants(self) -> dict[str, list[str]]:
+        grants: dict[str, list[str]] = {}
+        for grant in self.role.tables:
+            grants.setdefault(grant.casefold(), []).append(grant)
         return grants
 
 

@@ -1,47 +1,30 @@
 """Governed reads, as one caller, under one deadline."""
 
+import logging
+import re
 from collections.abc import Mapping
-from dataclasses import dataclass
-from enum import Enum, auto
 
-from plantgate.config.settings import Config
 from plantgate.core.caller import Caller
 from plantgate.core.catalog import Catalog
-from plantgate.core.query import Budget, GovernedQuery, Rows
+from plantgate.core.errors import Code, GateError
+from plantgate.core.query import Budget, Rows
+from plantgate.core.suggest import did_you_mean
 from plantgate.policy.access import Access
-from plantgate.sources.base import SqlSource
-from plantgate.sources.registry import Sources
-from plantgate.sql.dialects import engine_of
+from plantgate.reading.bindings import VisibleAssets, claim_value
+from plantgate.reading.catalogs import Snapshot
+from plantgate.reading.databases import Databases, off_loop
+from plantgate.reading.statement import Author, Statement
+from plantgate.sql.plan import RESERVED_PREFIX, BrokenRuleError, Plan
+from plantgate.sql.tables import UnknownNameError
 from plantgate.sql.template import as_written
 from plantgate.sql.tokens import split
 
+__all__ = ["Author", "Databases", "Reader", "Statement"]
 
-class Author(Enum):
-    """Who wrote a statement, which decides how far it is trusted. Policy applies to all three."""
+log = logging.getLogger(__name__)
 
-    CALLER = auto()
-    """Free SQL: known functions only, no parameters."""
-    OPERATOR = auto()
-    """Named tools, preconditions and procedures: any function, `:name` parameters."""
-    PLANT = auto()
-    """Our own query around a mapping. The caller supplies only values that are compared with columns."""
-
-
-@dataclass(frozen=True, slots=True)
-class Statement:
-    """One read in the source's own dialect. A list or tuple is bound by `column in :name`."""
-
-    source: str
-    sql: str
-    author: Author
-
-
-class Databases:
-    """What all calls under one config share: catalogs and checked queries."""
-
-    def __init__(self, config: Config, sources: Sources) -> None:
-        self.config = config
-        self.sources = sources
+_ASK_THE_OPERATOR = "Tell the operator: `plantgate check` names the cause."
+_QUOTED_QUERY = re.compile(r"\s*\bLINE \d+:.*", re.DOTALL)
 
 
 class Reader:
@@ -51,6 +34,7 @@ class Reader:
         self.access = access
         self.deadline = deadline
         self.fingerprints: list[str] = []
+        self._assets: VisibleAssets | None = None
 
     async def read(
         self, statement: Statement, values: Mapping[str, object] | None = None, *, rows: int | None = None
@@ -58,30 +42,106 @@ class Reader:
         """With no `rows`, the caller's row and byte limits apply. With it, up to that many come back whole."""
         limits = self.access.limits
         budget = Budget(self.deadline, limits.rows, limits.bytes) if rows is None else Budget(self.deadline, rows)
-        return await self._source(statement.source).fetch(self._bind(statement.source, statement.sql, values), budget)
+        values = values or {}
+        try:
+            plan, snapshot = await self._plan(statement, values, budget.rows)
+            try:
+                return await self._run(statement, plan, values, budget)
+            except GateError as error:
+                if error.code is not Code.QUERY_FAILED or not snapshot:
+                    raise
+                # A rule's relation lists its table's columns, so it goes stale when they change.
+                is_stale = plan.restricted and (plan.strangers or RESERVED_PREFIX in error.message)
+                if not is_stale or await self.databases.catalogs(statement.source).fresh() is snapshot:
+                    raise _for_the_caller(error, statement, plan) from None
+            plan, _ = await self._plan(statement, values, budget.rows)
+            try:
+                return await self._run(statement, plan, values, budget)
+            except GateError as error:
+                raise _for_the_caller(error, statement, plan) from None
+        except BrokenRuleError as error:
+            log.error("Role %s: %s", self.access.role_name, error)
+            raise GateError(Code.REFUSED, "A rule of this role cannot be applied.", _ASK_THE_OPERATOR) from None
+
+    async def compile(self, statement: Statement) -> None:
+        """Checks a statement for this role and runs nothing. Its errors are for the operator's eyes."""
+        try:
+            await self._plan(statement, {}, self.access.limits.rows)
+        except BrokenRuleError as error:
+            raise GateError(Code.REFUSED, str(error), "Mend the role's rule.") from None
 
     async def write(self, source: str, sql: str, values: Mapping[str, object]) -> int:
         """An action's own statement, on a writable source."""
-        return await self._source(source).write(self._bind(source, sql, values), self.deadline)
+        if not self.databases.config.sources[source].writable:
+            raise GateError(Code.REFUSED, f"Source {source} is not writable.", "Use a source with `writable: true`.")
+        query = as_written(split(sql, self.databases.engines[source])).bind(values)
+        self.fingerprints.append(query.fingerprint)
+        return await self.databases.source(source).write(query, self.deadline)
 
     async def catalog(self, source: str, *, fresh: bool = False) -> Catalog:
         """Only the tables, columns, references and estimates that this caller may know of."""
-        return await self._source(source).catalog()
+        self._check_readable(source)
+        keeper = self.databases.catalogs(source)
+        snapshot = await (keeper.fresh() if fresh else keeper.current())
+        view = snapshot.views.get(self.access) or await off_loop(
+            lambda: self.databases.view(source, snapshot, self.access)
+        )
+        return view.catalog
 
     def sql_sources(self) -> list[str]:
         """The readable SQL sources in which this caller is granted anything."""
-        return [
-            name for name, source in self.databases.config.sources.items() if source.dialect and not source.writable
-        ]
+        return list(self.databases.readable(self.access))
 
-    def _source(self, name: str) -> SqlSource:
-        source = self.databases.sources[name]
-        assert isinstance(source, SqlSource)
-        return source
+    def _check_readable(self, source: str) -> None:
+        if source not in (sources := self.databases.readable(self.access)):
+            known = f"The SQL sources are: {', '.join(sources) or 'none'}."
+            raise GateError(Code.NOT_FOUND, f"No SQL source {source}.", did_you_mean(source, sources, known))
 
-    def _bind(self, source: str, sql: str, values: Mapping[str, object] | None) -> GovernedQuery:
-        dialect = self.databases.config.sources[source].dialect
-        assert dialect
-        query = as_written(split(sql, engine_of(dialect))).bind(values or {})
+    async def _plan(
+        self, statement: Statement, values: Mapping[str, object], rows: int
+    ) -> tuple[Plan, Snapshot | None]:
+        databases, source = self.databases, statement.source
+        if statement.author is Author.CALLER:
+            self._check_readable(source)
+            await databases.source(source).admit_free_sql()
+        elif databases.readable(self.access).get(source):
+            return databases.trusted_plan(statement), None
+        elif source not in databases.engines or databases.config.sources[source].writable:
+            self._check_readable(source)
+        keeper = databases.catalogs(source)
+        snapshot = await keeper.current()
+        try:
+            return await databases.plan(statement, snapshot, self.access, values, rows), snapshot
+        except (UnknownNameError, BrokenRuleError):
+            if (fresh := await keeper.fresh()) is snapshot:
+                raise
+        return await databases.plan(statement, fresh, self.access, values, rows), fresh
+
+    async def _run(self, statement: Statement, plan: Plan, values: Mapping[str, object], budget: Budget) -> Rows:
+        if plan.claims or plan.assets:
+            values = {**values, **{use.slot: claim_value(self.caller, use) for use in plan.claims}}
+            for use in plan.assets:
+                self._assets = self._assets or VisibleAssets(self.databases, self.access, self.read)
+                values[use.slot] = await self._assets.ids(use, values)
+        query = plan.template.bind(values)
         self.fingerprints.append(query.fingerprint)
-        return query
+        rows = await self.databases.source(statement.source).fetch(query, budget)
+        if plan.restricted:
+            # They may count or quote what the role cannot see.
+            rows.notes = ()
+        return rows
+
+
+def _for_the_caller(error: GateError, statement: Statement, plan: Plan) -> GateError:
+    """An engine's error with a hint that helps to mend the query, and with nothing that a rule hides."""
+    if error.code is not Code.QUERY_FAILED:
+        return error
+    message, hint = error.message, error.hint
+    if plan.restricted:
+        message, hint = _QUOTED_QUERY.sub("", message), _QUOTED_QUERY.sub("", hint)
+        # Without a fence, the mapping's own expressions may have failed on a hidden row.
+        if statement.author is Author.PLANT or f"{RESERVED_PREFIX}_row" in message + hint:
+            log.warning("A query of a restricted role failed on %s: %s", statement.source, error.message)
+            return GateError(Code.QUERY_FAILED, f"The query failed on source {statement.source}.", _ASK_THE_OPERATOR)
+    unknown = str(error.details.get("unknown_column", "")).casefold()
+    return GateError(Code.QUERY_FAILED, message, plan.strangers.get(unknown, hint))

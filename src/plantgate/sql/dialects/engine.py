@@ -61,7 +61,13 @@ class Engine:
     """Two names are the same if they fold alike. Names from the catalog count as quoted."""
 
     functions: frozenset[str]
-    """All that free SQL may write before `(`, apart from the standard's keywords. Table functions too."""
+    """All that free SQL may write before `(`, apart from the standard's keywords and `table_functions`."""
+    function_suffixes: tuple[str, ...] = ()
+    """Endings that make a known function of a known function, as ClickHouse's `sumIf`."""
+    table_functions: frozenset[str] | None = frozenset()
+    """The functions that may stand in FROM. None where each of `functions` means the same there."""
+    higher_order: frozenset[str] = frozenset()
+    """Functions whose first argument, if it is a name and others follow, is a function to call."""
     builtin_schema: str | None = None
     """The schema that may qualify those functions."""
     types: frozenset[str] | None = None
@@ -76,10 +82,14 @@ class Engine:
     """Whether `t.name` can mean `name(t)`."""
     chains_calls: bool = False
     """Whether `x.name()` means `name(x)`."""
+    in_takes_table: bool = False
+    """Whether `x IN name` reads a table."""
+    in_takes_wrapped_table: bool = False
+    """Whether `x IN (name)` does too."""
     implicit_recursion: bool = False
     """Whether a CTE can name itself without RECURSIVE."""
     names_columns_by_text: bool = False
-    """Whether a result column with no alias is named by its expression, as written."""
+    """Whether a result column with no alias is named after its expression's text."""
     groups_by_key: bool = False
     """Whether grouping by a table's key lets its other columns be selected, while a subquery's does not."""
 
@@ -92,15 +102,21 @@ class Engine:
 
     fence: str
     """Wraps `SELECT {columns} FROM {rest}` so that nothing outside it is evaluated on the rows that it drops."""
+    fenced_column: Callable[[str, str], str] = lambda column, declared_type: column
+    """What a fence selects for a column, so that nothing of the dropped rows travels with it."""
     limit: str | None = "LIMIT {rows}"
     """The clause that ends a query which has no limit of its own."""
     text_type: str = "TEXT"
-    masked_text: str = "CASE WHEN {column} IS NOT NULL THEN '***' END"
+    masked_text: str = "'***'"
     masked_value: str = "CASE WHEN 1 = 0 THEN {column} END"
     """NULL, of the column's own type."""
+    comparisons_never_fail: bool = False
+    """Whether any column can be compared with any value without an error."""
+    exact_text: bool = False
+    """Whether text that is equal in one column is equal in every other, whatever their collations."""
     compares_decimals_safely: bool = False
     """Whether comparing an integer or decimal column with any number is sure not to overflow."""
 
     def quote(self, name: str) -> str:
-        opening, closing = self.quotes
+        opening, closing = self.quotes[0], self.quotes[1]
         return opening + name.replace(closing, closing * 2) + closing

@@ -6,7 +6,7 @@ from plantgate.sql.dialects.engine import BACKSLASH_STRING, STRING, Bind, Engine
 
 # A string goes on after a line break, and one that began with E keeps its escapes there.
 _CONTINUED = r"(?:[ \t\f]|--[^\r\n]*+)*+[\r\n](?:[ \t\f\r\n]|--[^\r\n]*+)*+"
-ESCAPE_STRING = rf"[eE]{BACKSLASH_STRING}(?:{_CONTINUED}{BACKSLASH_STRING})*+"
+_ESCAPE_STRING = rf"[eE]{BACKSLASH_STRING}(?:{_CONTINUED}{BACKSLASH_STRING})*+"
 DOLLAR_STRING = r"(?P<tag>\$(?:[A-Za-z_\x80-\U0010ffff][A-Za-z0-9_\x80-\U0010ffff]*+)?\$).*?(?:(?P=tag)|\Z)"
 
 _TYPES = words("""
@@ -76,11 +76,12 @@ def _in_array(values: Sequence[object], negated: bool, bind: Bind) -> str:
 
 ENGINE = Engine(
     dialect="postgres",
-    strings=f"{ESCAPE_STRING}|{DOLLAR_STRING}|(?:[nNbBxX]|[uU]&)?{STRING}",
+    strings=f"{_ESCAPE_STRING}|{DOLLAR_STRING}|(?:[nNbBxX]|[uU]&)?{STRING}",
     nested_comments=True,
     refused_text={'[uU]&(?=")': "A name with Unicode escapes"},
     fold=lambda name, quoted: lower_unless_quoted(name, quoted).encode()[:63].decode(errors="ignore"),
     functions=_FUNCTIONS | _TYPES,
+    table_functions=None,
     builtin_schema="pg_catalog",
     types=_TYPES,
     explain_options=words(
@@ -91,5 +92,6 @@ ENGINE = Engine(
     placeholder=lambda position, _: f"${position}",
     in_list=_in_array,
     fence="SELECT {columns} FROM {rest} OFFSET 0",
+    exact_text=True,
     compares_decimals_safely=True,
 )

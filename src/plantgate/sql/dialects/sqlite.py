@@ -15,12 +15,12 @@ _FUNCTIONS = words("""
     trim typeof unhex unicode unistr unlikely upper zeroblob
 
     acos acosh asin asinh atan atan2 atanh ceil ceiling cos cosh degrees exp floor ln log log10 log2 mod pi pow power
-    radians sin sinh sqrt tan tanh trunc generate_series
+    radians sin sinh sqrt tan tanh trunc
 
     date datetime julianday strftime time timediff unixepoch
 
-    json json_array json_array_length json_each json_error_position json_extract json_group_array json_group_object
-    json_insert json_object json_patch json_pretty json_quote json_remove json_replace json_set json_tree json_type
+    json json_array json_array_length json_error_position json_extract json_group_array json_group_object
+    json_insert json_object json_patch json_pretty json_quote json_remove json_replace json_set json_type
     json_valid jsonb jsonb_array jsonb_extract jsonb_group_array jsonb_group_object jsonb_object
 
     bm25 highlight snippet
@@ -44,11 +44,14 @@ ENGINE = Engine(
     # A double-quoted name that matches no column would silently become a string.
     quotes="``",
     functions=_FUNCTIONS,
+    table_functions=words("generate_series json_each json_tree"),
+    in_takes_table=True,
     explain_options=words("query plan"),
     implicit_recursion=True,
     names_columns_by_text=True,
     placeholder=lambda position, _: f"?{position}",
     in_list=_in_json,
     fence="SELECT {columns} FROM {rest} LIMIT -1 OFFSET 0",
-    compares_decimals_safely=True,
+    masked_text="CAST('***' AS TEXT)",
+    comparisons_never_fail=True,
 )

@@ -1,0 +1,93 @@
+"""The values that rules need: the caller's claims, and the ids of the caller's assets."""
+
+from collections.abc import Mapping
+from typing import Protocol
+
+from plantgate.core.caller import Caller
+from plantgate.core.errors import Code, GateError
+from plantgate.core.query import Rows, ValueType
+from plantgate.policy.access import Access
+from plantgate.reading.databases import Databases, off_loop
+from plantgate.reading.statement import Author, Statement
+from plantgate.sql.plan import VISIBLE_ASSETS, AssetsUse, BrokenRuleError, ClaimUse
+from plantgate.sql.template import Slot
+from plantgate.sql.values import converted
+
+MAX_VISIBLE_ASSETS = 1_000_000
+
+
+class Read(Protocol):
+    async def __call__(self, statement: Statement, values: Mapping[str, object], *, rows: int) -> Rows: ...
+
+
+def claim_value(caller: Caller, use: ClaimUse) -> object:
+    claim = caller.claims.get(use.claim)
+    if claim is None:
+        raise GateError(
+            Code.REFUSED,
+            f"This role needs the claim {use.claim}, which the caller lacks.",
+            f"Sign in with a token or key that has it. Locally, pass --claim {use.claim}=VALUE.",
+        )
+    values: list[object] = list(claim) if isinstance(claim, list | tuple) else [claim]
+    if use.takes_list:
+        return _as_type(values, use.type)
+    if len(values) != 1:
+        raise GateError(
+            Code.REFUSED,
+            f"This role needs one value for the claim {use.claim}, and the caller has {len(values)}.",
+            f"The operator can accept a list by writing the rule as `column in :{use.claim}`.",
+        )
+    return converted(values[0], use.type)
+
+
+def _as_type(values: list[object], column: ValueType) -> list[object]:
+    if set(map(type, values)) == {{"text": str, "integer": int}.get(column)}:
+        return values
+    return [item for value in values if value is not None and (item := converted(value, column)) is not None]
+
+
+class VisibleAssets:
+    """Asks the assets' own source on every call, so that an asset which changes hands is hidden at once."""
+
+    def __init__(self, databases: Databases, access: Access, read: Read) -> None:
+        self._databases = databases
+        self._access = access
+        self._read = read
+        self._found: dict[tuple[object, ...] | None, list[object]] = {}
+
+    async def ids(self, use: AssetsUse, values: Mapping[str, object]) -> list[object]:
+        among = None if use.among is None else tuple(_as_type(_spread(use.among, values), use.type))
+        if use.type not in ("text", "integer", "uuid"):
+            among = None
+        if among not in self._found:
+            self._found[among] = await self._fetch(among)
+        return _as_type(self._found[among], use.type)
+
+    async def _fetch(self, among: tuple[object, ...] | None) -> list[object]:
+        databases, mapping = self._databases, self._databases.config.plant.assets
+        if mapping is None:
+            raise BrokenRuleError(f"A rule uses :{VISIBLE_ASSETS}, but the config has no `plant.assets`.")
+        snapshot = await databases.catalogs(mapping.source).current()
+        if self._access not in snapshot.asset_queries:
+            snapshot.asset_queries[self._access] = await off_loop(
+                lambda: databases.compiler(mapping.source, snapshot, self._access).asset_queries()
+            )
+        queries = snapshot.asset_queries[self._access]
+        values = {} if among is None else {"ids": _as_type(list(among), queries.id_type)}
+        statement = Statement(mapping.source, queries.every if among is None else queries.among, Author.PLANT)
+        found = await self._read(statement, values, rows=MAX_VISIBLE_ASSETS)
+        if found.more:
+            raise GateError(
+                Code.REFUSED,
+                f"This caller sees more than {MAX_VISIBLE_ASSETS:,} assets, too many to carry to another source.",
+                "Name the assets in the query, with = or IN.",
+            )
+        return [row[0] for row in found.rows]
+
+
+def _spread(choices: tuple[object, ...], values: Mapping[str, object]) -> list[object]:
+    spread: list[object] = []
+    for choice in choices:
+        value = values.get(choice.name) if isinstance(choice, Slot) else choice
+        spread += value if isinstance(value, list | tuple) else [value]
+    return spread

@@ -1,0 +1,65 @@
+"""Keeps a source's catalog at hand, and reads it again when it may have changed."""
+
+import asyncio
+import time
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from plantgate.core.catalog import Catalog
+from plantgate.policy.access import Access
+from plantgate.policy.view import View
+from plantgate.sources.base import SqlSource
+from plantgate.sql.plan import AssetQueries
+
+if TYPE_CHECKING:
+    from plantgate.sql.compiler import Compiler
+
+_AGE_FACTOR, _LEAST_AGE, _MOST_AGE = 1000, 1.0, 30.0
+_REST_FACTOR = 4
+_LONGEST_WAIT = 1.0
+
+
+@dataclass(eq=False)
+class Snapshot:
+    """One state of a catalog, with what each role makes of it."""
+
+    catalog: Catalog
+    number: int
+    views: dict[Access, View] = field(default_factory=dict)
+    compilers: dict[Access, "Compiler"] = field(default_factory=dict)
+    asset_queries: dict[Access, AssetQueries] = field(default_factory=dict)
+
+
+class CatalogKeeper:
+    def __init__(self, source: SqlSource) -> None:
+        self._source = source
+        self._snapshot: Snapshot | None = None
+        self._lock = asyncio.Lock()
+        self._began = self._ended = self._expires = float("-inf")
+
+    async def current(self) -> Snapshot:
+        """While one call renews an old snapshot, the others go on with it."""
+        if self._snapshot and (time.monotonic() < self._expires or self._lock.locked()):
+            return self._snapshot
+        return await self.fresh()
+
+    async def fresh(self) -> Snapshot:
+        """Read after this call began, unless the catalog is so slow to read that the wait would be long.
+
+        Each reading is followed by a rest, so that a stream of unknown names cannot keep the engine busy.
+        """
+        asked = time.monotonic()
+        async with self._lock:
+            if self._snapshot:
+                rest = self._ended + _REST_FACTOR * (self._ended - self._began) - time.monotonic()
+                if self._began > asked or rest > _LONGEST_WAIT:
+                    return self._snapshot
+                await asyncio.sleep(max(rest, 0))
+            began = time.monotonic()
+            catalog = await self._source.catalog()
+            self._began, self._ended = began, time.monotonic()
+            # The cheaper a catalog is to read, the sooner a change to it is noticed.
+            self._expires = self._ended + min(max(_AGE_FACTOR * (self._ended - began), _LEAST_AGE), _MOST_AGE)
+            if not self._snapshot or catalog != self._snapshot.catalog:
+                self._snapshot = Snapshot(catalog, self._snapshot.number + 1 if self._snapshot else 0)
+            return self._snapshot

@@ -1,0 +1,302 @@
+"""Checks a statement for one role, and applies the role's rules to it."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+
+from sqlglot import exp
+
+from plantgate.core.catalog import Catalog, Table
+from plantgate.core.query import ValueType
+from plantgate.core.suggest import did_you_mean
+from plantgate.policy.view import Restriction, View
+from plantgate.sql import rewrite
+from plantgate.sql.conditions import Condition, Conditions
+from plantgate.sql.dialects.engine import Engine
+from plantgate.sql.fields import check_fields
+from plantgate.sql.guard import check_constructs, check_nothing_is_missed
+from plantgate.sql.parse import Parsed, parse
+from plantgate.sql.plan import RESERVED_PREFIX, VISIBLE_ASSETS, AssetQueries, AssetsUse, BrokenRuleError, ClaimUse, Plan
+from plantgate.sql.pushdown import Alternatives, cannot_fail, conditions_by_table, origin
+from plantgate.sql.rules import ROW, AssetTest, Rule, compile_rule
+from plantgate.sql.scopes import Names, Relation
+from plantgate.sql.shape import callers_read, check_is_read, too_deep
+from plantgate.sql.spelling import spell
+from plantgate.sql.tables import Tables
+from plantgate.sql.template import Edit, Piece, Slot, Template, parameter_edits, splice
+from plantgate.sql.tokens import split
+from plantgate.sql.values import Kind
+
+_LARGE_TABLE = 10_000
+
+
+@dataclass(eq=False)
+class Compiler:
+    """For one role and one reading of one source's catalog. `assets_sql` is the assets mapping, if it is here."""
+
+    engine: Engine
+    catalog: Catalog
+    view: View
+    functions: Collection[str] = ()
+    assets_sql: str = ""
+    _rules: dict[tuple[str, str], Rule] = field(default_factory=dict)
+
+    @cached_property
+    def visible(self) -> Tables:
+        return Tables(self.view.catalog, self.engine)
+
+    @cached_property
+    def whole(self) -> Tables:
+        return Tables(self.catalog, self.engine) if self.is_partial else self.visible
+
+    @property
+    def is_partial(self) -> bool:
+        return self.view.catalog is not self.catalog
+
+    def callers(self, sql: str, *, may_explain: bool, rows: int) -> Plan:
+        text = callers_read(sql, self.engine, may_explain=may_explain)
+        try:
+            parsed = parse(text)
+            check_constructs(parsed, self.visible, self.functions)
+            names = self._names(parsed)
+            if self.engine.fields_call_functions:
+                check_fields(names)
+            return _Planning(self, names, {}, fenced=True).plan(_limit(names, rows + 1))
+        except RecursionError:
+            raise too_deep() from None
+
+    def operators(self, sql: str, kinds: Mapping[str, Kind], *, fenced: bool) -> Plan:
+        return _Planning(self, self._operators_names(sql), kinds, fenced).plan()
+
+    def rule(self, restriction: Restriction) -> Rule:
+        table = restriction.table
+        key = (table.schema, table.name)
+        if key not in self._rules:
+            try:
+                assert restriction.where is not None
+                self._rules[key] = compile_rule(restriction.where, table, self.whole)
+            except BrokenRuleError as error:
+                raise BrokenRuleError(f"The `where` for {table.name} cannot be applied. {error}") from None
+        return self._rules[key]
+
+    def broken_rules(self) -> list[str]:
+        found = []
+        for restriction in self.view.restrictions.values():
+            try:
+                if restriction.where is not None:
+                    self.rule(restriction)
+            except BrokenRuleError as error:
+                found.append(str(error))
+        return found
+
+    @cached_property
+    def asset_id_type(self) -> ValueType:
+        """The type of the mapping's `id`, if that is a table's own column."""
+        names = self._operators_names(self.assets_sql)
+        place = dict(names.outputs(names.parsed.root)).get("id")
+        source = origin(names, place) if place else None
+        return source[1].type if source else "unknown"
+
+    @cached_property
+    def assets(self) -> Plan:
+        """The role's assets, to be written into a rule."""
+        return _Planning(self, self._operators_names(self.assets_sql), {}, fenced=False, lists_assets=True).plan()
+
+    def asset_queries(self) -> AssetQueries:
+        """For a rule in another source."""
+        every = f"SELECT a.id FROM ({split(self.assets_sql, self.engine).sql}) AS a"
+        # Compiling the mapping refuses one that would need these queries itself.
+        assert self.assets
+        if self.asset_id_type in ("text", "integer"):
+            return AssetQueries(every, f"{every} WHERE a.id IN :ids", self.asset_id_type)
+        return AssetQueries(every, f"{every} WHERE CAST(a.id AS {self.engine.text_type}) IN :ids", "text")
+
+    def _operators_names(self, sql: str) -> Names:
+        text = split(sql, self.engine)
+        check_is_read(text)
+        return self._names(parse(text))
+
+    def _names(self, parsed: Parsed) -> Names:
+        check_nothing_is_missed(parsed)
+        return Names(parsed, self.visible)
+
+
+class _Planning:
+    def __init__(
+        self, compiler: Compiler, names: Names, kinds: Mapping[str, Kind], fenced: bool, lists_assets: bool = False
+    ) -> None:
+        self.compiler = compiler
+        self.engine = compiler.engine
+        self.names = names
+        self.lists_assets = lists_assets
+        self.parameters = parameter_edits(names.parsed.text)
+        self.conditions = Conditions(names.parsed, self.parameters, kinds)
+        restrictions = compiler.view.restrictions
+        self.restricted = {
+            relation: restrictions[table.schema, table.name]
+            for relation in names.relations
+            if (table := relation.table) and (table.schema, table.name) in restrictions
+        }
+        is_filtered = any(restriction.where is not None for restriction in self.restricted.values())
+        self.fenced = fenced and is_filtered and not cannot_fail(names, self.conditions)
+        self.asked = conditions_by_table(names, self.conditions) if is_filtered else {}
+        self.claims: dict[str, ClaimUse] = {}
+        self.assets: list[AssetsUse] = []
+
+    def plan(self, ending: str = "") -> Plan:
+        names, text = self.names, self.names.parsed.text
+        edits = self._edits()
+        if self.engine.names_columns_by_text:
+            edits += rewrite.keep_column_names(names, edits)
+        pieces = [*splice(text, [*edits, *self.parameters.values()]), ending]
+        template = Template(self.engine, pieces, text.fingerprint)
+        return Plan(template, list(self.claims.values()), self.assets, bool(self.restricted), _strangers(names))
+
+    def _edits(self) -> list[Edit]:
+        names, compiler = self.names, self.compiler
+        edits = []
+        for number, cte in enumerate(names.ctes):
+            if cte.disputed or compiler.is_partial:
+                edits += rewrite.rename_cte(names, cte, number)
+        for relation in names.relations:
+            if relation in self.restricted:
+                edits += rewrite.replace_table(names, relation, partial(self._query, relation))
+            elif relation.table and self._could_be_mistaken(relation.table):
+                edits.append(rewrite.qualify(names, relation))
+        if self.restricted:
+            edits += rewrite.drop_schemas(names, self.restricted)
+            if self.engine.groups_by_key:
+                edits += rewrite.widen_groups(names, self.restricted)
+        return edits
+
+    def _could_be_mistaken(self, table: Table) -> bool:
+        """Whether the engine might find a hidden table, or one of its own, under the bare name."""
+        return self.compiler.is_partial or table.name.lower().startswith("pg_")
+
+    def _query(self, relation: Relation, before: str, after: str) -> list[Piece]:
+        """The rows and columns of one table that the role may see."""
+        engine, restriction = self.engine, self.restricted[relation]
+        items = []
+        for column in relation.table_columns.values():
+            value = f"{ROW}.{engine.quote(column.name)}"
+            if column.name in restriction.masked:
+                value = (engine.masked_text if column.type == "text" else engine.masked_value).format(column=value)
+            elif (self.fenced and restriction.where is not None) or self.fenced:
+                value = engine.fenced_column(value, column.declared_type)
+            items.append(f"{value} AS {engine.quote(column.name)}")
+        if not items:
+            raise BrokenRuleError(f"The rule for {restriction.table.name} hides every column. Take the table out.")
+        rest: list[Piece] = [f"{before}{self.compiler.whole.qualified(restriction.table)} AS {ROW}{after}"]
+        form = "SELECT {columns} FROM {rest}"
+        if restriction.where is not None:
+            asked = [
+                alternatives
+                for alternatives in self.asked.get(relation, ())
+                if not any(column.name in restriction.masked for column, _ in alternatives)
+            ]
+            rest += [" WHERE ", *self._rule(self.compiler.rule(restriction), asked)]
+            if self.fenced:
+                form = engine.fence
+                rest += self._copies(asked)
+        opening, closing = form.split("{rest}")
+        return [opening.replace("{columns}", ", ".join(items)), *rest, closing]
+
+    def _copies(self, asked: list[Alternatives]) -> list[Piece]:
+        pieces: list[Piece] = []
+        for alternatives in asked:
+            if all(self.conditions.is_safe(condition, column) for column, condition in alternatives):
+                for index, (column, condition) in enumerate(alternatives):
+                    pieces += [
+                        " OR " if index else " AND (",
+                        f"{ROW}.{self.engine.quote(column.name)}",
+                        *condition.rest,
+                    ]
+                pieces.append(")")
+        return pieces
+
+    def _rule(self, rule: Rule, asked: list[Alternatives]) -> list[Piece]:
+        pieces: list[Piece] = []
+        for piece in rule.pieces:
+            use = rule.slots[piece.name] if isinstance(piece, Slot) else None
+            if isinstance(use, AssetTest):
+                pieces += self._visible_assets(use, self._choice(use, asked))
+                continue
+            if use:
+                self.claims[use.slot] = use
+            pieces.append(piece)
+        return pieces
+
+    def _choice(self, test: AssetTest, asked: list[Alternatives]) -> Condition | None:
+        """The statement's own condition that names the assets it is about, which spares listing them all."""
+        for (column, condition), *others in asked:
+            is_tested = test.column is not None and column.name == test.column.name and not others
+            if is_tested and condition.choices and (not self.fenced or self.conditions.is_safe(condition, column)):
+                return condition
+        return None
+
+    def _visible_assets(self, test: AssetTest, choice: Condition | None) -> list[Piece]:
+        compiler = self.compiler
+        if self.lists_assets:
+            raise BrokenRuleError(f"A table of `plant.assets` cannot itself be ruled by :{VISIBLE_ASSETS}.")
+        if compiler.assets_sql and compiler.asset_id_type == test.type != "unknown":
+            self.claims |= {use.slot: use for use in compiler.assets.claims}
+            ids = f"{RESERVED_PREFIX}_assets"
+            opening = f"{'NOT IN' if test.negated else 'IN'} (SELECT {ids}.id FROM ("
+            narrowing = [f" WHERE {ids}.id", *choice.rest] if choice else []
+            return [opening, *compiler.assets.template.pieces, f") AS {ids}", *narrowing, ")"]
+        use = AssetsUse(f"{VISIBLE_ASSETS}:{len(self.assets)}", test.type, choice.choices if choice else None)
+        self.assets.append(use)
+        return [Slot(use.slot, "not in" if test.negated else "in")]
+
+
+def _limit(names: Names, rows: int) -> str:
+    """A limit lets the engine keep only the top of a sort. On small tables it would only reorder ties."""
+    root, text = names.parsed.root, names.parsed.text
+    is_large = any(
+        table.kind == "view" if table.row_estimate is None else table.row_estimate > _LARGE_TABLE
+        for relation in names.relations
+        if (table := relation.table)
+    )
+    last = root.expression if isinstance(root, exp.SetOperation) else root
+    is_open = isinstance(last, exp.Select) and not any(
+        node.args.get(key) for node in (root, last) for key in ("limit", "offset", "for_")
+    )
+    is_whole_text = not text.sql[: text.tokens[0].start].strip()
+    has_own = any(token.word in ("limit", "fetch") for token in text.tokens[-2:])
+    if text.engine.limit and is_large and is_open and is_whole_text and not has_own:
+        return " " + text.engine.limit.format(rows=rows)
+    return ""
+
+
+def _strangers(names: Names) -> dict[str, str]:
+    parsed, engine = names.parsed, names.parsed.text.engine
+    columns = {name: column for relation in names.relations for name, column in relation.table_columns.items()}
+    defined = {parsed.folded(node) for node in names.nodes if node.arg_key in ("alias", "columns")}
+    defined |= {relation.name for relation in names.relations}
+    unknown = {
+        parsed.name(column.this)
+        for column in names.columns
+        if not column.is_star and (name := parsed.folded(column.this)) not in columns and name not in defined
+    }
+    known = [spell(column.name, engine.dialect) for column in columns.values()]
+    otherwise = "Use describe_table to see the columns."
+    return {name.casefold(): did_you_mean(name[:200], known, otherwise) for name in sorted(unknown)[:10]}
+
+
+def tables_read(sql: str, engine: Engine) -> list[list[str]]:
+    """The dotted names of the tables that a statement reads. Needs no catalog."""
+    text = split(sql, engine)
+    check_is_read(text)
+    tables = _AnyTable(Catalog((), ()), engine)
+    Names(parse(text), tables)
+    return tables.asked
+
+
+class _AnyTable(Tables):
+    def __init__(self, catalog: Catalog, engine: Engine) -> None:
+        super().__init__(catalog, engine)
+        self.asked: list[list[str]] = []
+
+    def find(self, parts: list[tuple[str, bool]]) -> Table:
+        self.asked.append([name for name, _ in parts])
+        return Table("", parts[-1][0], "table", ())

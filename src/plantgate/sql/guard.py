@@ -1,0 +1,222 @@
+"""Judges a caller's statement: known constructs, and known functions in every position."""
+
+from collections.abc import Collection
+
+from sqlglot import exp
+
+from plantgate.core.errors import Code, GateError
+from plantgate.core.suggest import near_names
+from plantgate.sql.dialects.engine import words
+from plantgate.sql.parse import Parsed
+from plantgate.sql.plan import RESERVED_PREFIX
+from plantgate.sql.shape import READ_ONLY, parameter_refused, refused
+from plantgate.sql.tables import Tables
+
+_KNOWN_NODES = (
+    exp.Func, exp.Binary, exp.Unary, exp.Predicate, exp.Column, exp.Identifier, exp.Literal, exp.Alias, exp.Table,
+    exp.TableAlias, exp.Select, exp.From, exp.Join, exp.Where, exp.Group, exp.Having, exp.Order, exp.Ordered, exp.Limit,
+    exp.Star, exp.Subquery, exp.SetOperation, exp.With, exp.CTE, exp.Var, exp.Null, exp.Boolean, exp.DataType,
+    exp.DataTypeParam, exp.Interval, exp.IntervalSpan, exp.Tuple, exp.Values, exp.Lateral, exp.Distinct, exp.Offset,
+    exp.Fetch, exp.LimitOptions, exp.Window, exp.WindowSpec, exp.WithinGroup, exp.Filter, exp.IgnoreNulls,
+    exp.RespectNulls, exp.Qualify, exp.Cube, exp.Rollup, exp.GroupingSets, exp.Bracket, exp.Slice, exp.AtTimeZone,
+    exp.Lambda, exp.Comprehension, exp.ColumnDef, exp.Aliases, exp.Pivot, exp.PivotAlias, exp.UnpivotColumns,
+    exp.TableSample, exp.RecursiveWithSearch, exp.Variadic, exp.PositionalColumn, exp.Introducer, exp.CharacterSet,
+    exp.JSON, exp.JSONPath, exp.JSONPathPart, exp.JSONKeyValue, exp.JSONValue, exp.JSONSchema, exp.JSONColumnDef,
+    exp.OpenJSONColumnDef, exp.JSONExtractQuote, exp.FormatJson, exp.OnCondition, exp.OverflowTruncateBehavior,
+    exp.PreWhere, exp.Final, exp.WithFill, exp.WithTableHint, exp.IndexTableHint, exp.ForClause, exp.QueryOption,
+    exp.XMLKeyValueOption, exp.HexString, exp.BitString, exp.Partition, exp.Version,
+)  # fmt: skip
+_REFUSED_NODES: dict[type[exp.Expr], tuple[str, str]] = {
+    exp.Lock: ("FOR UPDATE or FOR SHARE", "Leave it out: a read takes no row locks."),
+    exp.NextValueFor: ("NEXT VALUE FOR", READ_ONLY),
+    exp.Apply: ("APPLY on a set of columns", "Call the function on each column."),
+    exp.Operator: ("OPERATOR()", "Write the operator itself."),
+}
+_REFUSED_CLAUSES = {
+    "settings": "SETTINGS", "format": "FORMAT", "hint": "An optimiser hint",
+    "operation_modifiers": "A SELECT modifier", "udfs": "WITH FUNCTION",
+}  # fmt: skip
+
+# What may stand before a parenthesis without being a call.
+_KEYWORDS = words("""
+    against all and any apply array as asymmetric bernoulli between both by case columns cube distinct div else escape
+    except exclude exists fetch filter first for from glob group groups having ilike in include index intersect interval
+    is join key lambda lateral leading like limit match materialized name next not nulls offset on option or over
+    overlaps partition pivot placing prewhere qualify range regexp rename repeatable replace reservoir rlike rollup row
+    rows sample select sets some symmetric system tablesample then ties to top trailing union unnest unpivot using value
+    values variadic when where with xor zone
+""")
+_STANDARD_CALLS = words("all any array cast coalesce cube exists extract grouping nullif rollup row some")
+_SIZED_TYPES = words("""
+    binary bit char character datetime datetime2 datetimeoffset dec decimal double enum float int integer nchar numeric
+    nvarchar second time timestamp varbinary varchar varying
+""")
+
+
+def check_constructs(parsed: Parsed, tables: Tables, own_functions: Collection[str]) -> None:
+    """`own_functions` are those that the config allows beyond the engine's list."""
+    calls = _Calls(parsed, {name.lower() for name in own_functions})
+    for node in parsed.root.walk():
+        _check_node(parsed, node)
+        calls.notice(node)
+        if isinstance(node, exp.DataType):
+            _check_type(parsed, node, tables)
+    calls.check_tokens()
+    for token in parsed.text.tokens:
+        if token.kind == "parameter":
+            raise parameter_refused()
+        if token.text.lower().startswith(RESERVED_PREFIX, token.kind != "word"):
+            raise refused(f"A name that starts with {RESERVED_PREFIX}", "Choose another name.")
+
+
+def check_nothing_is_missed(parsed: Parsed) -> None:
+    """Refuses where the engine would read a table that the tree does not show as one."""
+    text = parsed.text
+    before_a_table = set()
+    for node in parsed.root.walk():
+        if isinstance(node, exp.Table) and node.parts:
+            before_a_table.add(parsed.index(node.parts[0]) - 1)
+        elif isinstance(node, exp.In) and text.engine.in_takes_table:
+            _check_in(parsed, node)
+        elif isinstance(node, exp.DML | exp.DDL | exp.Command):
+            raise refused(node.key.upper(), READ_ONLY)
+        elif isinstance(node, exp.Lateral) and _is_a_name(node.this):
+            raise refused("LATERAL or APPLY before a table's name", "Use JOIN, or a subquery.")
+    for index, token in enumerate(text.tokens):
+        if token.word == "table" and index not in before_a_table and text.token(index - 1).word not in (".", "as"):
+            raise refused("This use of TABLE", "Write SELECT * FROM and the table's name.")
+
+
+def _is_a_name(node: exp.Expr) -> bool:
+    last = node.expression if isinstance(node, exp.Dot) else node
+    return isinstance(last, exp.Identifier | exp.Column)
+
+
+def _check_in(parsed: Parsed, node: exp.In) -> None:
+    operand = node.args.get("field")
+    if operand is None and parsed.text.engine.in_takes_wrapped_table and len(node.expressions) == 1:
+        operand = node.expressions[0]
+        while isinstance(operand, exp.Paren | exp.Alias):
+            operand = operand.this
+        if not _is_a_name(operand):
+            return
+    if operand is not None and not parsed.parameter(operand) and not isinstance(operand, exp.Array):
+        raise refused("A bare name after IN", "Write IN (SELECT ... FROM ...), or list the values.")
+
+
+def _check_node(parsed: Parsed, node: exp.Expr) -> None:
+    if type(node) in _REFUSED_NODES:
+        raise refused(*_REFUSED_NODES[type(node)])
+    if isinstance(node, exp.Placeholder | exp.Parameter | exp.SessionParameter):
+        raise parameter_refused()
+    if not isinstance(node, _KNOWN_NODES):
+        raise refused(f"The construct {type(node).__name__}", "Say the same with a plain SELECT.")
+    if isinstance(node, exp.Query | exp.With | exp.Table):
+        for key, clause in _REFUSED_CLAUSES.items():
+            if node.args.get(key):
+                raise refused(clause, "Leave it out.")
+    elif isinstance(node, exp.WithTableHint) and any(hint.name.lower() != "nolock" for hint in node.expressions):
+        raise refused("A table hint other than NOLOCK", "Leave it out.")
+    elif isinstance(node, exp.QueryOption) and node.name.lower() not in ("maxrecursion", "recompile"):
+        raise refused(f"OPTION ({node.name[:40]})", "Leave it out.")
+    elif isinstance(node, exp.Alias) and parsed.text.engine.types and parsed.token(node.args["alias"]).kind == "string":
+        # To the engine, `name 'text'` is a value of the type `name`.
+        raise refused("A string after a name", "Write CAST('...' AS type), or AS \"alias\".")
+
+
+def _check_type(parsed: Parsed, node: exp.DataType, tables: Tables) -> None:
+    """A table's name as a type, or a type such as regclass, would tell what the catalog holds."""
+    known = parsed.text.engine.types
+    if known is None:
+        return
+    if isinstance(node, exp.ObjectIdentifier | exp.PseudoType):
+        name = node.name
+    elif node.this == exp.DataType.Type.USERDEFINED:
+        kind = node.args["kind"]
+        parts = [parsed.name(part) for part in kind.find_all(exp.Identifier)] if isinstance(kind, exp.Expr) else [kind]
+        name = ".".join(parts)
+    else:
+        return
+    name = name.lower()
+    declared = (column.declared_type for table in tables.catalog.tables for column in table.columns)
+    if name not in known and not any(name == each.lower().replace('"', "").removesuffix("[]") for each in declared):
+        raise refused(f"The type {name[:80]}", "Cast to a built-in type, or to the type of a column.")
+
+
+class _Calls:
+    """Calls are judged by their tokens, so that it does not matter what the parser made of them."""
+
+    def __init__(self, parsed: Parsed, own: set[str]) -> None:
+        self.parsed = parsed
+        self.engine = parsed.text.engine
+        self.own = own
+        self.column_lists: set[int] = set()
+        self.calls: set[int] = set()
+        self.in_from: set[int] = set()
+
+    def notice(self, node: exp.Expr) -> None:
+        parsed = self.parsed
+        if isinstance(node, exp.TableAlias) and node.this and (node.columns or isinstance(node.parent, exp.CTE)):
+            self.column_lists.add(parsed.index(node.this))
+        elif isinstance(node, exp.Func) and (index := parsed.index(node)) >= 0:
+            self.calls.add(index)
+            if _stands_for_a_table(node):
+                self.in_from.add(index)
+            if parsed.text.tokens[index].word in self.engine.higher_order and len(node.expressions) > 1:
+                first = node.expressions[0].unnest()
+                if isinstance(first, exp.Column | exp.Identifier | exp.Dot | exp.Alias):
+                    raise refused("A function passed by name", "Write a lambda, such as x -> f(x).")
+
+    def check_tokens(self) -> None:
+        text = self.parsed.text
+        for index, token in enumerate(text.tokens):
+            if text.token(index + 1).word != "(" or index in self.column_lists:
+                continue
+            if token.kind in ("word", "quoted") or (token.kind == "string" and index in self.calls):
+                self._check_call(index)
+
+    def _check_call(self, index: int) -> None:
+        text, engine = self.parsed.text, self.engine
+        token = text.tokens[index]
+        name = token.name.lower()
+        if text.token(index - 1).word == "." and not (engine.chains_calls and index not in self.in_from):
+            qualifier = text.token(index - 2)
+            schema = qualifier.name.lower() if qualifier.kind in ("word", "quoted") else ""
+            if schema != engine.builtin_schema or text.token(index - 3).word == ".":
+                name = f"{schema}.{name}"
+        if name in self.own:
+            return
+        if index in self.in_from and engine.table_functions is not None:
+            known = engine.table_functions
+        elif (index not in self.calls and token.kind == "word" and (name in _KEYWORDS or name in _SIZED_TYPES)) or (
+            token.kind == "word" and name in _STANDARD_CALLS
+        ):
+            return
+        else:
+            known = engine.functions
+        if not self._is_among(name, known):
+            raise _unknown_function(name[:80], known | self.own)
+
+    def _is_among(self, name: str, known: frozenset[str]) -> bool:
+        while name not in known:
+            suffix = next((suffix for suffix in self.engine.function_suffixes if name.endswith(suffix)), None)
+            if not suffix:
+                return False
+            name = name.removesuffix(suffix)
+        return True
+
+
+def _stands_for_a_table(call: exp.Expr) -> bool:
+    node = call.parent if isinstance(call.parent, exp.Dot) else call
+    holder = node.parent
+    if node.arg_key != "this" or not isinstance(holder, exp.Table | exp.Lateral | exp.From | exp.Join):
+        return False
+    # What follows ClickHouse's ARRAY JOIN is a value.
+    return not any(isinstance(join, exp.Join) and join.kind == "ARRAY" for join in (holder, holder.parent))
+
+
+def _unknown_function(name: str, known: Collection[str]) -> GateError:
+    hint = "Use the engine's ordinary functions. The operator can allow another under the source's `functions`."
+    if near := near_names(name, sorted(known)):
+        hint += f" Allowed, with a like name: {', '.join(near)}."
+    return GateError(Code.REFUSED, f"The function {name} is not allowed here.", hint)
