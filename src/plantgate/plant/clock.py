@@ -60,6 +60,12 @@ class Clock:
         except (OverflowError, ValueError):
             return None
 
+    def moment(self, cell: Any) -> datetime:
+        """As `read`, for an `instant` that a condition has kept within a range."""
+        moment = self.read(cell)
+        assert moment, f"{type(cell)} is no time"
+        return moment
+
     def since(self, values: Values, moment: datetime) -> str:
         """The condition for `moment` and later."""
         exact = f"{self.instant} >= {self.bound(values, moment)}"
@@ -77,6 +83,14 @@ class Clock:
     def within(self, values: Values, span: Range) -> str:
         return f"{self.since(values, span.start)} AND {self.before(values, span.end)}"
 
+    def around(self, values: Values, part: Range, span: Range) -> str:
+        """For finding stamps again that were read as times in `part`, without leaving `span`."""
+        earlier = part.start - timedelta(hours=2)
+        if earlier.astimezone(self.zone).utcoffset() != part.end.astimezone(self.zone).utcoffset():
+            # A stamp in the hour that the clocks skipped was read as an hour later than it is stored.
+            part = Range(earlier, part.end + timedelta(hours=1))
+        return self.within(values, Range(max(part.start, span.start), min(part.end, span.end)))
+
     def bound(self, values: Values, moment: datetime) -> str:
         """The least `instant` that is not before `moment`."""
         if self.kind == "timestamptz":
@@ -93,6 +107,8 @@ class Clock:
 
     def seconds(self, instant: str) -> str:
         """Since 1970, on the stored clock."""
+        if self.kind == "timestamptz" and self.phrases.seconds_zoned:
+            return self.phrases.seconds_zoned.format(instant)
         if self.kind in ("timestamptz", "timestamp", "date"):
             return self.phrases.seconds.format(instant)
         return f"({self.phrases.double.format(instant)} / {self.ticks})"

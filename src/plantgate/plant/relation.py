@@ -32,6 +32,10 @@ _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _OFFSET = re.compile(r":\d\d(\.\d+)? ?([zZ]|[-+]\d\d(:?\d\d)?)\s*$")
 
 
+class NotGrantedError(GateError):
+    """The caller's role lacks a table or column of the mapping, so its rows do not exist for them."""
+
+
 def id_text(cell: object) -> str:
     """The one spelling of an id, so that 7 in one source is 7.0 or '7' in another."""
     if isinstance(cell, float | Decimal) and Decimal(cell).is_finite() and cell == int(cell):
@@ -134,6 +138,9 @@ class MappedSelect:
             if error.code not in (Code.QUERY_FAILED, Code.NOT_FOUND, Code.REFUSED):
                 raise
             self._known.pop(reader.access, None)
+            if error.code is Code.NOT_FOUND and not reader.access.sees_all_of(self.source):
+                message = f"This role is not granted all that plant.{self._keys[1]} reads."
+                raise NotGrantedError(Code.REFUSED, message, "Tell the operator: `plantgate check` names it.") from None
             # Not `not_found`, which would tell the caller that the asset does not exist.
             raise self.problem(f"failed: {error.message}", error.hint) from error
 

@@ -17,9 +17,13 @@ class Phrases:
     """Whether text `{0}` holds text `{1}`, in which no character is special. Both are already in lower case."""
     page: str = "LIMIT {rows} OFFSET {skip}"
     """Follows an ORDER BY."""
+    cap: str = ""
+    """Ends a query whose rows are all wanted, where the engine runs it faster for knowing their greatest number."""
 
     seconds: str
     """A timestamp or a date as seconds since 1970, with their fraction. One with no zone is read as UTC."""
+    seconds_zoned: str | None = None
+    """The same for a timestamp with a zone, where `seconds` would read its wall time."""
     bin_zoned: str | None = None
     bin_zoneless: str | None = None
     """Faster ways to group timestamps than `floor((seconds - {origin}) / {width})`, if there are any."""

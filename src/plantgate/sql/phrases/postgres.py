@@ -7,6 +7,8 @@ _NUMBER = "^ *[-+]?([0-9]{{1,99}}[.]?[0-9]{{0,99}}|[.][0-9]{{1,99}})([eE][-+]?[0
 PHRASES = Phrases(
     double_from_text=f"CASE WHEN {{0}} ~ '{_NUMBER}' THEN CAST({{0}} AS DOUBLE PRECISION) END",
     contains="strpos({0}, {1}) > 0",
+    # A query that the client may stop early gets no parallel workers.
+    cap=" LIMIT {rows}",
     # Unlike extract(), date_part() does not go through the slow numeric type.
     seconds="date_part('epoch', {0})",
     bin_zoned="date_bin(INTERVAL '{width} seconds', {0}, to_timestamp({origin}))",

@@ -1,0 +1,170 @@
+"""What a range holds for any number of signals at once: their extremes, their silences and their excursions."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from math import isfinite
+from typing import NamedTuple
+
+from plantgate.plant.buckets import changes, offset_at, piecewise
+from plantgate.plant.clock import Clock, Values
+from plantgate.plant.latest import Pair
+from plantgate.plant.limits import Band, single
+from plantgate.plant.series import STEPS_IN_A_GAP, median
+from plantgate.plant.stream import Selection, Signal
+from plantgate.plant.times import Range
+from plantgate.plant.units import SAME, Conversion
+from plantgate.reading.reader import Reader
+
+# Without a bound, three readings in a month would make ten days the usual step and leave no gap.
+_LONGEST_USUAL_SHARE = 0.1
+
+
+@dataclass(slots=True)
+class Survey:
+    """One pair in one mapping. `steps` counts the seconds between good readings, with 0 for all within `max_age`."""
+
+    selection: Selection
+    left_out: int = 0
+    extremes: dict[Signal, tuple[float, float]] = field(default_factory=dict)
+    steps: Counter[int] = field(default_factory=Counter)
+    extent: Range | None = None
+
+    def allowance(self, span: Range) -> float:
+        """The longest silence, in seconds, that still counts as covered."""
+        steps = self.steps.copy()
+        steps[0] -= 1  # The first reading has no step.
+        usual = min(STEPS_IN_A_GAP * median(steps.items()), span.seconds * _LONGEST_USUAL_SHARE)
+        return max(self.selection.max_age.total_seconds(), usual)
+
+
+class Excursion(NamedTuple):
+    start: datetime
+    end: datetime
+    peak: float
+
+
+class Watch(NamedTuple):
+    """A signal's band in its own unit, and the conversion into the unit in which peaks are wanted."""
+
+    band: Band
+    convert: Conversion
+
+
+async def survey(reader: Reader, selection: Selection, span: Range) -> dict[Pair, Survey]:
+    clock, values = selection.clock, Values()
+    rows = selection.rows(values, clock.within(values, span), r_seconds=_elapsed(clock, values, span))
+    carried = selection.columns("r_good", "r_time", "r_value")
+    step = f"r_seconds - lag(r_seconds) OVER ({selection.partition('r_good')} ORDER BY r_time)"
+    long = f"CASE WHEN r_step > {selection.max_age.total_seconds()} THEN floor(r_step + 0.5) ELSE 0 END"
+    keys = selection.columns("r_good", "r_long")
+    sql = (
+        f"SELECT {keys}, count(*), min(r_time), max(r_time), min(r_value), max(r_value) FROM ("
+        f"SELECT {carried}, {long} AS r_long FROM (SELECT {carried}, {step} AS r_step FROM {rows}) stepped"
+        f") sorted GROUP BY {keys}"
+    )
+    found: dict[Pair, Survey] = {}
+    for signal, (good, seconds, count, first, last, low, high) in await selection.read(reader, sql, values):
+        pair = found.setdefault((signal.asset, signal.metric), Survey(selection))
+        if not good:
+            pair.left_out += count
+            continue
+        pair.steps[int(seconds)] += count
+        least, greatest = pair.extremes.get(signal, (low, high))
+        pair.extremes[signal] = min(low, least), max(high, greatest)
+        part = Range(clock.moment(first), clock.moment(last))
+        known = pair.extent or part
+        pair.extent = Range(min(part.start, known.start), max(part.end, known.end))
+    return found
+
+
+def _elapsed(clock: Clock, values: Values, span: Range) -> str:
+    """Seconds on the stored clock, less the hours that it skipped, which were no silence."""
+    arms, skipped, before = [], 0, offset_at(span.start, clock.zone)
+    for moment in changes(span, lambda moment: offset_at(moment, clock.zone)):
+        after = offset_at(moment, clock.zone)
+        if after > before:
+            skipped += after - before
+            arms.append((moment, str(skipped)))
+        before = after
+    return f"{clock.seconds(clock.instant)} - {piecewise(clock, values, '0', arms)}"
+
+
+def uncovered_seconds(surveys: Sequence[Survey], span: Range) -> float:
+    """Exact for one mapping. Where several overlap, a silence in one may be counted though another fills it."""
+    alone, silent, stretches = [span.seconds], 0.0, []
+    for one in surveys:
+        if one.extent is None:
+            continue
+        allowance = one.allowance(span)
+        inside = sum(seconds * count for seconds, count in one.steps.items() if seconds > allowance)
+        stretches.append((one.extent, allowance))
+        alone.append(inside + _between(stretches[-1:], span))
+        silent += inside
+    return min(*alone, silent + _between(stretches, span))
+
+
+def _between(stretches: list[tuple[Range, float]], span: Range) -> float:
+    total, reached, allowance = 0.0, span.start, 0.0
+    for extent, allowance in sorted(stretches, key=lambda stretch: stretch[0].start):
+        silence = (extent.start - reached).total_seconds()
+        total += silence if silence > allowance else 0
+        reached = max(reached, extent.end)
+    silence = (span.end - reached).total_seconds()
+    return total + (silence if silence > allowance else 0)
+
+
+async def excursions(
+    reader: Reader, selection: Selection, span: Range, watches: Mapping[Signal, Watch], most: int
+) -> dict[Pair, tuple[int, list[Excursion]]]:
+    """Each pair's number of runs outside its band, and the `most` that went furthest.
+
+    Readings outside share a run if the same number of readings inside came before them.
+    """
+    clock, values = selection.clock, Values()
+    excess, shown = [], []
+    for signal, (band, convert) in watches.items():
+        matches = selection.matching(values, signal)
+        excess.append(f"WHEN {matches} THEN {_excess(selection, values, band, convert.scale)}")
+        if convert != SAME:
+            scale, offset = selection.number(values, convert.scale), selection.number(values, convert.offset)
+            shown.append(f"WHEN {matches} THEN r_value * {scale} + {offset}")
+    value = f"CASE {' '.join(shown)} ELSE r_value END" if shown else "r_value"
+    judged = selection.columns("r_time", f"{value} AS r_shown", f"CASE {' '.join(excess)} END AS r_excess")
+    carried = selection.columns("r_time", "r_shown", "r_excess")
+    inside = (
+        "sum(CASE WHEN r_excess > 0 THEN 0 ELSE 1 END) "
+        f"OVER ({selection.partition()} ORDER BY r_time, r_shown ROWS UNBOUNDED PRECEDING)"
+    )
+    run = selection.partition("r_run")
+    runs = (
+        f"SELECT {selection.columns('r_shown', 'r_excess')}, min(r_time) OVER ({run}) AS r_start, "
+        f"max(r_time) OVER ({run}) AS r_end, row_number() OVER ({run} ORDER BY r_excess DESC, r_time) AS r_place "
+        f"FROM (SELECT {carried}, {inside} AS r_run FROM ("
+        f"SELECT {judged} FROM {selection.rows(values, clock.within(values, span))} WHERE r_good = 1"
+        ") judged WHERE r_excess IS NOT NULL) numbered WHERE r_excess > 0"
+    )
+    wanted = selection.columns("r_start", "r_end", "r_shown")
+    sql = (
+        f"SELECT {wanted}, r_runs FROM (SELECT {wanted}, count(*) OVER ({selection.partition()}) AS r_runs, "
+        f"row_number() OVER ({selection.partition()} ORDER BY r_excess DESC, r_start) AS r_worst "
+        f"FROM ({runs}) runs WHERE r_place = 1) peaks WHERE r_worst <= {most}"
+    )
+    found: dict[Pair, tuple[int, list[Excursion]]] = {}
+    for signal, (start, end, peak, count) in await selection.read(reader, sql, values):
+        peak = peak if watches[signal].convert == SAME else Conversion.tidy(peak)
+        _, listed = found.setdefault((signal.asset, signal.metric), (count, []))
+        listed.append(Excursion(clock.moment(start), clock.moment(end), peak))
+    return found
+
+
+def _excess(selection: Selection, values: Values, band: Band, scale: float) -> str:
+    """`Band.excess` in SQL, scaled into the shown unit."""
+    arms = []
+    for limit, beyond in ((band.high, ">"), (band.low, "<")):
+        if isfinite(limit):
+            bound, stored = selection.number(values, limit), selection.number(values, single(limit))
+            distance = f"abs(r_value - {bound}) * {selection.number(values, scale)}"
+            arms.append(f"WHEN r_value {beyond} {bound} AND r_value <> {stored} THEN {distance}")
+    return f"CASE {' '.join(arms)} ELSE 0 END" if arms else "NULL"

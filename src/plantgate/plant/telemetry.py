@@ -1,0 +1,176 @@
+"""Every place that holds readings, stored or live, asked as one."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Collection, Iterable
+from datetime import UTC, datetime
+from typing import TypeVar
+
+from plantgate.config.plant import Telemetry
+from plantgate.config.settings import Config
+from plantgate.core.errors import Code, GateError
+from plantgate.core.suggest import did_you_mean
+from plantgate.plant import latest
+from plantgate.plant.latest import CLOCK_SKEW, Newest, Pair, Reading, newest_of
+from plantgate.plant.limits import Threshold, Thresholds
+from plantgate.plant.partial import unless_down
+from plantgate.plant.relation import MappedSelect, NotGrantedError
+from plantgate.plant.stream import Selection, Stream, streams_of
+from plantgate.plant.times import EARLIEST, LATEST, Range
+from plantgate.reading.reader import Reader
+from plantgate.sources.base import LiveSource
+
+Item = TypeVar("Item")
+
+_METRICS_TO_NAME = 30
+
+
+class Stores:
+    """The telemetry and threshold mappings of one config."""
+
+    def __init__(self, config: Config) -> None:
+        self.thresholds = Thresholds(config)
+        self.telemetry = [
+            (MappedSelect(config, ("plant", "telemetry", index), entry, ("asset", "time"), ("time",)), entry)
+            for index, entry in enumerate(config.plant.telemetry)
+        ]
+        self.live = list(dict.fromkeys(entry.source for entry in config.plant.live))
+
+
+class Inquiry:
+    """One call's questions. A source that fails is noted in `down`, and is not waited for again.
+
+    The assets passed in must be ones that the caller can see: no row rule covers live values.
+    """
+
+    def __init__(self, stores: Stores, reader: Reader) -> None:
+        self.reader = reader
+        self.now = datetime.now(UTC)
+        self.down: dict[str, GateError] = {}
+        self._stores = stores
+        self._live: dict[frozenset[str], list[Reading]] = {}
+
+    @property
+    def history_is_down(self) -> bool:
+        return any(mapping.source in self.down for mapping, _ in self._stores.telemetry)
+
+    def raise_if_down(self) -> None:
+        for error in self.down.values():
+            raise error
+
+    async def thresholds(self, assets: Collection[str]) -> dict[Pair, list[Threshold]]:
+        return await self._stores.thresholds.of(self.reader, assets)
+
+    async def thresholds_if_granted(self, asset: str) -> dict[Pair, list[Threshold]]:
+        """For answers that are of use without them."""
+        mapping = self._stores.thresholds.mapping
+        return (mapping and await self._ask(mapping.source, lambda: self.thresholds({asset}))) or {}
+
+    async def metrics(self, asset: str) -> list[str]:
+        stored = await self.each_stream(lambda stream: stream.metrics(self.reader, asset))
+        return sorted({*stored, *(reading.metric for reading in await self.live([asset]))})
+
+    async def respelled(self, asset: str, typed: str, also: Iterable[str] = ()) -> str:
+        """The asset's metric that was meant by a name which found nothing."""
+        known = sorted({*await self.metrics(asset), *also})
+        fits = [metric for metric in known if metric.casefold() == typed.strip().casefold()]
+        if typed not in known and len(fits) == 1:
+            return fits[0]
+        if typed in known or self.down:
+            return typed
+        listed = ", ".join(known[:_METRICS_TO_NAME]) + ", …" * (len(known) > _METRICS_TO_NAME)
+        otherwise = f"It has: {listed}." if known else "It has no readings at all."
+        raise GateError(Code.NOT_FOUND, f"{asset} has no metric {typed}.", did_you_mean(typed, known, otherwise))
+
+    async def newest(self, asset: str, metrics: Collection[str], span: Range | None = None) -> dict[Pair, Newest]:
+        """The newest of all time, or of a span."""
+        within, horizon = span or Range(EARLIEST, LATEST), span.end if span else self.now + CLOCK_SKEW
+        stored, live = await together(
+            [
+                self.each_metric(asset, metrics, lambda one: latest.probe(self.reader, one, within, horizon)),
+                self.live([asset], span),
+            ]
+        )
+        live = [reading for reading in live if reading.metric in metrics]
+        return newest_of(stored + live, max(horizon, self.now + CLOCK_SKEW))
+
+    async def newest_of_many(self, pairs: Collection[Pair]) -> dict[Pair, Newest]:
+        fresh, live = await together(
+            [
+                self.each_stream(lambda stream: latest.sweep(self.reader, stream, pairs, self.now)),
+                self.live({asset for asset, _ in pairs}),
+            ]
+        )
+        found = newest_of(fresh + live, self.now + CLOCK_SKEW)
+        if silent := {pair for pair in pairs if pair not in found}:
+            old = await self.each_stream(lambda stream: latest.last_heard(self.reader, stream, silent, self.now))
+            found = newest_of(old, LATEST) | found
+        return found
+
+    async def live(self, assets: Collection[str], span: Range | None = None) -> list[Reading]:
+        wanted = frozenset(assets)
+        if wanted not in self._live:
+            found = await together(self._live_from(name, wanted) for name in self._stores.live)
+            self._live[wanted] = [reading for readings in found for reading in readings]
+        readings = self._live[wanted]
+        if span is None:
+            return readings
+        if self.now in span or self.now == span.end:
+            # A range that ends now holds what arrived while the call ran.
+            span = Range(span.start, self.now + CLOCK_SKEW)
+        return [reading for reading in readings if (reading.time or self.now) in span]
+
+    async def each_metric(
+        self, asset: str, metrics: Collection[str], work: Callable[[Selection], Awaitable[list[Item]]]
+    ) -> list[Item]:
+        async def on(stream: Stream) -> list[Item]:
+            selections = filter(None, (stream.select([asset], [metric]) for metric in metrics))
+            return [item for items in await together(map(work, selections)) for item in items]
+
+        return await self.each_stream(on)
+
+    async def each_stream(self, work: Callable[[Stream], Awaitable[list[Item]]]) -> list[Item]:
+        async def on(mapping: MappedSelect, settings: Telemetry) -> list[Item]:
+            async def streams() -> list[list[Item]]:
+                return await together(map(work, streams_of(await mapping.open(self.reader), settings)))
+
+            return [item for items in await self._ask(mapping.source, streams) or () for item in items]
+
+        return [item for items in await together(on(*entry) for entry in self._stores.telemetry) for item in items]
+
+    async def _live_from(self, name: str, assets: frozenset[str]) -> list[Reading]:
+        async def read() -> list[Reading]:
+            source = self.reader.databases.sources[name]
+            assert isinstance(source, LiveSource)
+            return [
+                Reading(one.asset, one.metric, one.value, one.unit, time, name, one.max_age, quality)
+                for one in await source.latest(assets)
+                for time in [one.time and one.time.astimezone(UTC)]
+                for quality in [one.quality if one.value is not None and abs(one.value) < 1e290 else "bad"]
+            ]
+
+        return await self._ask(name, read) or []
+
+    async def _ask(self, source: str, work: Callable[[], Awaitable[Item]]) -> Item | None:
+        if source in self.down:
+            return None
+        try:
+            result = await unless_down(self.reader, source, work())
+        except NotGrantedError:
+            return None
+        if isinstance(result, GateError):
+            self.down[source] = result
+            return None
+        return result
+
+
+async def together(works: Iterable[Awaitable[Item]]) -> list[Item]:
+    """Like `gather`, but a failure stops the rest, and one alone needs no task."""
+    waiting = list(works)
+    if len(waiting) < 2:
+        return [await work for work in waiting]
+    tasks = [asyncio.ensure_future(work) for work in waiting]
+    try:
+        return await asyncio.gather(*tasks)
+    finally:
+        for task in tasks:
+            task.cancel()

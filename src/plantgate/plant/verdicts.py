@@ -1,0 +1,125 @@
+"""Whether readings are within their limits. Pure. Whatever is in doubt is `unknown`, never `ok`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal
+
+from plantgate.plant.latest import Newest, Pair, Reading
+from plantgate.plant.limits import Band, Threshold, shown_in, unit_of
+from plantgate.plant.survey import Excursion, Survey, uncovered_seconds
+from plantgate.plant.times import Range
+
+Verdict = Literal["breach", "unknown", "ok"]
+WORST_FIRST: tuple[Verdict, ...] = ("breach", "unknown", "ok")
+
+
+@dataclass(slots=True)
+class Period:
+    """What a check over a range adds. Values are in the check's unit. `excursion_count` is None until traced."""
+
+    surveys: Sequence[Survey]
+    live: Reading | None
+    count: int
+    left_out: int
+    no_data_seconds: float
+    coverage: float
+    low: float | None
+    high: float | None
+    excursion_count: int | None = 0
+    excursions: list[Excursion] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class Check:
+    asset: str
+    metric: str
+    thresholds: Sequence[Threshold]
+    unit: str | None
+    severity: float = 0.0
+    """Above 0 for a breach."""
+    doubt: str | None = None
+    reading: Reading | None = None
+    newest: Newest = field(default_factory=Newest)
+    period: Period | None = None
+
+    @property
+    def verdict(self) -> Verdict:
+        return "breach" if self.severity > 0 else "unknown" if self.doubt else "ok"
+
+    @property
+    def band(self) -> Band:
+        return Band.of(self.thresholds, self.unit)
+
+
+def judge_latest(pair: Pair, thresholds: Sequence[Threshold], newest: Newest, now: datetime, *, down: bool) -> Check:
+    reading = newest.shown
+    check = Check(*pair, thresholds, unit_of(thresholds, reading and reading.unit), reading=reading, newest=newest)
+    fresh = [one for one in newest.good if one.is_fresh(now)]
+    for one in fresh:
+        assert one.value is not None
+        band = Band.of(thresholds, one.unit)
+        check.doubt = check.doubt or band.doubt
+        if (severity := band.severity(one.value)) > check.severity:
+            check.severity, check.reading, check.unit = severity, one, unit_of(thresholds, one.unit)
+    if not fresh:
+        check.doubt = "no_threshold" if not thresholds else "source_unavailable" if down else _why_undecided(newest)
+    return check
+
+
+def _why_undecided(newest: Newest) -> str:
+    if newest.unusable:
+        return "stale" if newest.unusable.quality == "good" else "bad_quality"
+    return "stale" if newest.good else "bad_quality" if newest.future else "no_data"
+
+
+def judge_period(
+    pair: Pair,
+    thresholds: Sequence[Threshold],
+    surveys: Sequence[Survey],
+    live: Reading | None,
+    span: Range,
+    *,
+    down: bool,
+) -> Check:
+    """`live` is a good live reading in the span. It can show a breach, but it is no history."""
+    seen = [(value, signal.unit) for one in surveys for signal, ends in one.extremes.items() for value in ends]
+    if live and live.value is not None:
+        seen.append((live.value, live.unit))
+    unit = unit_of(thresholds, next((measured for _, measured in seen if measured), None))
+    check = Check(*pair, thresholds, unit)
+    comparable = []
+    for value, measured in seen:
+        band = Band.of(thresholds, measured)
+        check.severity, check.doubt = max(check.severity, band.severity(value)), check.doubt or band.doubt
+        if (shown := shown_in(unit, value, measured)) is not None:
+            comparable.append(shown)
+    missing = uncovered_seconds(surveys, span)
+    check.period = period = Period(
+        surveys,
+        live,
+        count=sum(one.steps.total() for one in surveys),
+        left_out=sum(one.left_out for one in surveys),
+        no_data_seconds=missing,
+        coverage=max(0, 1 - missing / span.seconds),
+        low=min(comparable, default=None),
+        high=max(comparable, default=None),
+        excursion_count=None if check.severity else 0,
+    )
+    if not thresholds:
+        check.doubt = "no_threshold"
+    elif down:
+        check.doubt = "source_unavailable"
+    elif period.left_out > period.count:
+        check.doubt = check.doubt or "bad_quality"
+    elif period.coverage < 0.5:
+        check.doubt = check.doubt or "no_data"
+    return check
+
+
+def worst_first(checks: Sequence[Check]) -> list[Check]:
+    return sorted(checks, key=lambda one: (WORST_FIRST.index(one.verdict), -one.severity, one.asset, one.metric))
+
+
+def overall(checks: Sequence[Check]) -> Verdict:
+    return min((check.verdict for check in checks), key=WORST_FIRST.index, default="unknown")
