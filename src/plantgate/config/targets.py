@@ -37,8 +37,13 @@ def config_for(targets: Sequence[str]) -> Config:
 
 def config_of(sources: dict[str, dict[str, Any]], state: Path | None = None) -> Config:
     state = state or user_state_path("plantgate", appauthor=False)
+    return validated({"sources": sources, "state": state, "audit": state / "audit.jsonl"})
+
+
+def validated(document: dict[str, Any]) -> Config:
+    """For settings that come from the command line, and so have no file and line to name."""
     try:
-        return Config.model_validate({"sources": sources, "state": state, "audit": state / "audit.jsonl"})
+        return Config.model_validate(document)
     except ValidationError as error:
         raise SetupError(" ".join(each["msg"].removeprefix("Value error, ") for each in error.errors())) from None
 

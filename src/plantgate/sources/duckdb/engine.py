@@ -23,7 +23,8 @@ from plantgate.sources.failures import query_failed, too_large
 _ATTACHED = "plantgate_file"
 _OWNER_PATIENCE_SECONDS = 2
 _UNKNOWN_NAME = re.compile(
-    r'Table with name (?P<unknown_table>.+) does not exist|(?:Referenced column|a column named) "(?P<unknown_column>.+?)"'
+    r"Table with name (?P<unknown_table>.+) does not exist"
+    r'|(?:Referenced column|a column named) "(?P<unknown_column>.+?)"'
 )
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 from plantgate.sources.files import numbers, times
 from plantgate.sources.files.names import names_a_label, names_a_time
@@ -19,6 +20,9 @@ _NO_VALUE = re.compile(
     r"|configure|not connect(ed)?|(over|under) ?range|\[-\d+\] .*",
     re.IGNORECASE,
 )
+# As typed with a Japanese or Chinese keyboard.
+_WIDE, _USUAL = "０１２３４５６７８９．，－＋", "0123456789.,-+"
+_NARROW = str.maketrans(_WIDE, _USUAL)
 _SPREADSHEET_DAY = re.compile(r"[345]\d{4}([.,]\d+)?")
 
 
@@ -63,6 +67,11 @@ def _number(
     if names_a_label(name):
         # 1.10 is not 1.1 here, and P-7 is not a failed reading.
         return numbers.number_reading(values, ".", None) if all(map(numbers.is_plain_integer, values)) else None
+    if (narrow := [text.translate(_NARROW) for text in values]) != list(values):
+        reading = _number(name, narrow, options, marks, semicolons)
+        if reading and reading.kind == "number":
+            return replace(reading, sql=reading.sql.replace(CELL, f"translate({CELL}, '{_WIDE}', '{_USUAL}')"))
+        return reading
     unit = numbers.shared_unit(values)
     bare = [text.removesuffix(unit).rstrip() for text in values] if unit else values
     found = [text for text in bare if numbers.is_number(text)]
@@ -82,7 +91,7 @@ def _number(
     )
     if reading and names_a_time(name) and all(map(_SPREADSHEET_DAY.fullmatch, found)):
         note = f"Column {name} may hold a spreadsheet's day numbers. `time_format: excel` reads them as times."
-        return Reading(reading.kind, reading.sql, note=note)
+        return replace(reading, note=note)
     if reading is None and not all(text.isdigit() for text in found):
         return _text_because(name, "a number could not keep all of its digits")
     return reading

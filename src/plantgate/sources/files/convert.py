@@ -23,6 +23,7 @@ from plantgate.sources.files.sheet import Sheet
 
 _SAMPLE_ROWS = 2000
 _MOST_PASSES = 6
+_COPY_LINE_END = r"new_line = '\r\n',"
 _MISFITS = identifier("\x1fmisfits")
 
 
@@ -87,7 +88,7 @@ class Conversion:
             columns = {{{", ".join(f"{raw}: 'VARCHAR'" for raw in own.values())}}}, hive_partitioning = false,
             delim = {literal(sheet.separator)}, quote = '"', escape = '"', skip = {sheet.skip}, compression = 'none',
             strict_mode = true, null_padding = {not sheet.direct}, parallel = {sheet.direct},
-            max_line_size = {LONGEST_LINE if sheet.direct else 8 * LONGEST_LINE})"""
+            {"" if sheet.direct else _COPY_LINE_END} max_line_size = {LONGEST_LINE * (1 if sheet.direct else 8)})"""
         if sheet.direct:
             # A blank row, a comment or a repeated header stops the read, and the file is tidied after all.
             blank = f"trim(concat({', '.join(own.values())})) = ''"
@@ -159,10 +160,11 @@ class Conversion:
                     substr(entry, strpos(entry, ':') + 1) AS text, count(*) AS cells, min(row) AS first_row
                 FROM entries GROUP BY entry
             ), ranked AS (
-                SELECT *, least(row_number() OVER (PARTITION BY position ORDER BY cells DESC, first_row), {_SAMPLE_ROWS}) AS rank
+                SELECT *, row_number() OVER (PARTITION BY position ORDER BY cells DESC, first_row) AS rank
                 FROM texts WHERE text <> '' AND position < {len(self._names)}
             )
-            SELECT position, min(text), sum(cells), min(first_row) FROM ranked GROUP BY position, rank ORDER BY position, rank
+            SELECT position, min(text), sum(cells), min(first_row) FROM ranked
+            GROUP BY position, least(rank, {_SAMPLE_ROWS}) ORDER BY position, min(rank)
         """).fetchall()
         misfits = defaultdict(list)
         for at, *misfit in rows:

@@ -118,4 +118,8 @@ def _is_unit_row(row: Row) -> bool:
     cells = [cell for cell in row if cell]
     units = [cell for cell in cells if is_unit(cell)]
     # One letter, as in `A` or `K`, is as likely a name.
-    return not any(map(_kind, cells)) and 2 * len(units) >= len(cells) and any(len(u) > 1 or u == "%" for u in units)
+    return (
+        not any(map(_kind, cells))
+        and 2 * len(units) >= len(cells)
+        and any(len(u) > 1 or not u.isalpha() for u in units)
+    )

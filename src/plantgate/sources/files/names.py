@@ -18,8 +18,8 @@ _TIME_WORDS = {
 _LABEL_WORDS = {
     "id", "asset", "tag", "code", "name", "serial", "no", "nr", "number", "key", "machine", "device", "sensor", "site",
     "equipment", "parent", "alias", "batch", "lot", "part", "order", "version", "model", "status", "state", "mode",
-    "type", "kind", "class", "category", "quality", "severity", "priority", "unit", "metric", "comment", "note", "notes",
-    "message", "title", "description", "region", "country",
+    "type", "kind", "class", "category", "quality", "severity", "priority", "unit", "metric", "comment", "note",
+    "notes", "message", "title", "description", "region", "country",
 }  # fmt: skip
 
 

@@ -67,7 +67,8 @@ def decimal_mark(column: str, numbers: Collection[str], elsewhere: Collection[st
     if doubtful is None:
         return "."
     cause = f"In column {column}, {quoted(doubtful)} may have a decimal mark or a mark between thousands."
-    raise UndecidedError(_TELLING, unreadable(cause, 'Set `decimal: "."` or `decimal: ","` on the table.'))
+    fix, choices = 'Set `decimal: "."` or `decimal: ","` on the table.', {"decimal point": ".", "decimal comma": ","}
+    raise UndecidedError(_TELLING, unreadable(cause, fix, option="decimal", choices=choices))
 
 
 def number_reading(numbers: Sequence[str], mark: str, unit: str | None) -> Reading | None:

@@ -40,9 +40,12 @@ class Findings:
     units: dict[str, str] = field(default_factory=dict)
 
 
-def unreadable(cause: str, fix: str) -> GateError:
-    """The file's content is at fault, so trying again is no use until the file or its options change."""
-    return GateError(Code.INVALID_ARGUMENTS, cause, fix)
+def unreadable(cause: str, fix: str, **details: object) -> GateError:
+    """The file's content is at fault, so trying again is no use until the file or its options change.
+
+    Where one `option` would settle it, `choices` gives that option's value for each way to read the file.
+    """
+    return GateError(Code.INVALID_ARGUMENTS, cause, fix, **details)
 
 
 def quoted(value: str) -> str:

@@ -63,7 +63,7 @@ class FilesSource(SqlSource):
         if problems := [table.problem for table in self._tables if table.problem]:
             *others, last = problems
             message = " ".join([*(f"{other.message} {other.hint}" for other in others), last.message])
-            raise GateError(Code.SOURCE_UNAVAILABLE, message, last.hint)
+            raise GateError(Code.SOURCE_UNAVAILABLE, message, last.hint, **last.details)
 
     async def close(self) -> None:
         if self._warming:
@@ -84,7 +84,7 @@ async def _refresh(tables: Collection[LoadedTable]) -> None:
 
 def _copy(problem: GateError) -> GateError:
     # Raising the kept error itself would lengthen its traceback with every call.
-    return GateError(problem.code, problem.message, problem.hint)
+    return GateError(problem.code, problem.message, problem.hint, **problem.details)
 
 
 def _describe(table: LoadedTable) -> Table:

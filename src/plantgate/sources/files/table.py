@@ -1,6 +1,7 @@
 """One table of a `files` source, kept in step with its files."""
 
 import asyncio
+import os
 import time
 from datetime import UTC, datetime
 from pathlib import Path
@@ -31,7 +32,7 @@ class LoadedTable:
         self.name = name
         self.loaded: Loaded | None = None
         self.problem: GateError | None = None
-        self._pattern = settings.path.absolute()
+        self._pattern = Path(os.path.normpath(settings.path.absolute()))
         self._options = Options(**settings.model_dump(exclude={"path"}))
         self._cache = Cache(cache_folder.absolute(), self._pattern, self._options)
         self._loader = loader
@@ -99,7 +100,7 @@ class LoadedTable:
             self._settled, self._settled_at = version, started
         except GateError as error:
             message = f"Table {self.name} cannot be read. {error.message}"
-            self.loaded, self.problem = None, GateError(Code.SOURCE_UNAVAILABLE, message, error.hint)
+            self.loaded, self.problem = None, GateError(Code.SOURCE_UNAVAILABLE, message, error.hint, **error.details)
             # A full disk or a locked file may mend itself, so the next call tries again.
             self._settled = None if error.code == Code.SOURCE_UNAVAILABLE else version
         finally:

@@ -77,7 +77,8 @@ def stamp_reading(column: str, texts: Collection[str], time_format: str | None) 
     sql = f"try_strptime({text}, {formats})"
     if any(match["hour"] == "24" for match in matches):
         # Meters stamp a day's last interval 24:00.
-        sql = rf"coalesce({sql}, try_strptime(regexp_replace({text}, '([ T])24:00', '\100:00'), {formats}) + INTERVAL 1 DAY)"
+        midnight = rf"regexp_replace({text}, '([ T])24:00', '\100:00')"
+        sql = f"coalesce({sql}, try_strptime({midnight}, {formats}) + INTERVAL 1 DAY)"
     timed = any(re.search("%-?[HIcXT]", spelling) for spelling in examples)
     kind = "TIMESTAMPTZ" if any(zoned.values()) else "TIMESTAMP" if timed else "DATE"
     return Reading("time", f"CAST({sql} AS {kind})", note=note)
@@ -91,7 +92,7 @@ def _day_first(column: str, matches: list[re.Match[str]], time_format: str | Non
     days = [match.string for match in numeric if int(match["first"]) > 12 >= int(match["then"])]
     months = [match.string for match in numeric if int(match["then"]) > 12 >= int(match["first"])]
     if days and months:
-        cause = f"Column {column} has dates with the day first, {quoted(days[0])}, and the month first, {quoted(months[0])}."
+        cause = f"Column {column} mixes day first, {quoted(days[0])}, and month first, {quoted(months[0])}."
         raise unreadable(cause, "Export them alike. Files that differ need a table each.")
     # Nobody writes the month first with dots.
     doubtful = [match for match in numeric if match["mark"] != "."]
@@ -104,6 +105,8 @@ def _day_first(column: str, matches: list[re.Match[str]], time_format: str | Non
             f"In column {column}, day and month cannot be told apart: {quoted(example.string)}.",
             f'Set `time_format` on the table: "{_format(example, True)}" if the day comes first, '
             f'"{_format(example, False)}" if the month does.',
+            option="time_format",
+            choices={"day first": _format(example, True), "month first": _format(example, False)},
         ),
     )
 

@@ -1,0 +1,147 @@
+"""Tables of readings, long or wide: their metrics, units and pace."""
+
+import math
+from collections import defaultdict
+from contextlib import suppress
+from datetime import date, datetime
+from itertools import pairwise
+from statistics import median
+from typing import Any
+
+from plantgate.core.catalog import Column
+from plantgate.core.errors import GateError
+from plantgate.onboarding import columns
+from plantgate.onboarding.entries import Entry
+from plantgate.onboarding.survey import Surveyed
+from plantgate.plant.clock import TICKS_PER_SECOND
+from plantgate.sources.files.names import split_unit, words
+
+_TABLE_WORDS = ("reading", "telemetr", "measure", "histor", "sensor", "scada", "sample", "trend", "metric", "mess")
+_QUANTITIES = (
+    "temperature", "pressure", "vibration", "flow", "level", "humidity", "power", "energy", "speed", "voltage",
+    "current", "torque",
+)  # fmt: skip
+_AGREED = ("asset", "time", "metric", "value", "unit", "quality")
+_DEFAULT_MAX_AGE_SECONDS = 900
+_MOST_METRICS_COMPARED = 30
+# Each unit with the one that is a thousand times smaller.
+_THOUSANDTH = {
+    "GW": "MW", "MW": "kW", "kW": "W", "MWh": "kWh", "kWh": "Wh", "MPa": "kPa", "kPa": "Pa", "bar": "mbar",
+    "kV": "V", "V": "mV", "kA": "A", "A": "mA", "s": "ms", "m": "mm", "t": "kg",
+}  # fmt: skip
+
+
+def as_telemetry(table: Surveyed, assets: Surveyed | None, alone: bool) -> Entry | None:
+    time = columns.time_column(table)
+    if time is None:
+        return None
+    asset = columns.asset_column(table, assets)
+    value = table.find(columns.VALUE)
+    metric = table.find(columns.METRIC, asset) if value else None
+    measured = columns.measures(table, time, asset, metric)
+    if not (measured or metric) or not (asset or alone or table.table.kind == "file" or table.named(*_TABLE_WORDS)):
+        return None
+
+    entry = Entry("telemetry", table)
+    if asset is None and (asset := columns.telling_apart(table, time, time, metric, table.find(columns.UNIT))):
+        entry.guesses.append(f"{asset.name} tells the assets apart.")
+    entry.take(asset=asset)
+    if asset is None:
+        entry.constant("asset", table.table.name)
+        entry.guesses.append(f"No column names an asset, so all rows belong to one called {table.table.name}.")
+    entry.take_time("time", time)
+
+    if value and (metric or measured == [value]):
+        entry.take(metric=metric)
+        name = next((word for word in words(table.table.name) if word in _QUANTITIES), "value")
+        if metric is None:
+            entry.constant("metric", name)
+            entry.guesses.append(f"No column names the metric, so it is called {name}.")
+            entry.units |= {name: unit} if (unit := columns.unit_of(value)) else {}
+        entry.take(value=value, unit=table.find(columns.UNIT, asset), quality=table.find(("quality",)))
+    else:
+        for column in measured:
+            _take_metric(entry, column)
+    _allow_for_pace(entry)
+    return entry
+
+
+def _take_metric(entry: Entry, column: Column) -> None:
+    name = split_unit(column.name)[0]
+    name = name if name.isidentifier() else "_".join(words(name)) or column.name
+    if name.lower() in (*_AGREED, *map(str.lower, entry.selected)):
+        name = f"{name}_{len(entry.selected)}"
+    entry.take(**{name: column})
+    if unit := columns.unit_of(column):
+        entry.units[name] = unit
+
+
+def _allow_for_pace(entry: Entry) -> None:
+    """Hourly readings would be stale for most of each hour."""
+    if "clock" in entry.columns:
+        return
+    sample, stamps = entry.table.sample, entry.table.sample[entry.columns["time"].name]
+    owners = sample[entry.columns["asset"].name] if "asset" in entry.columns else [None] * len(stamps)
+    moments = defaultdict(set)
+    for owner, stamp in zip(owners, stamps, strict=True):
+        with suppress(TypeError, ValueError, OverflowError):
+            moments[owner].add(_seconds(stamp, entry.settings.get("epoch")))
+    steps = [later - earlier for each in moments.values() for earlier, later in pairwise(sorted(each))]
+    if len(steps) >= 5 and _DEFAULT_MAX_AGE_SECONDS < 2 * (step := median(steps)) < 30 * 86400:
+        entry.settings["max_age"] = _duration(2 * step)
+        entry.guesses.append(f"A reading comes about every {_duration(step)}, and is stale after twice that.")
+
+
+def _seconds(stamp: Any, epoch: str | None) -> float:
+    if epoch:
+        return float(stamp) / TICKS_PER_SECOND[epoch]
+    moment = datetime.fromisoformat(stamp.isoformat() if isinstance(stamp, date) else stamp)
+    return (moment.replace(tzinfo=None) - datetime.min).total_seconds()
+
+
+def _duration(seconds: float) -> str:
+    minutes = math.ceil(seconds / 60)
+    return f"{minutes // 60}h" if minutes % 60 == 0 else f"{minutes}m"
+
+
+async def take_units_from_limits(entry: Entry, limits: Entry) -> None:
+    """Readings of 2100 against a limit of 3.2 MW are in kW. Taken for MW, they would be a false alarm."""
+    if "unit" in entry.selected or "unit" not in limits.columns:
+        return
+    bound = limits.columns.get("high") or limits.columns["low"]
+    cells = (
+        limits.table.sample[column.name] for column in (*map(limits.columns.__getitem__, ("metric", "unit")), bound)
+    )
+    known = {metric: (unit, limit) for metric, unit, limit in zip(*cells, strict=True) if metric and unit and limit}
+    alike = []
+    for metric, (unit, limit) in list(known.items())[:_MOST_METRICS_COMPARED]:
+        if metric in entry.units or not (typical := await _typical(entry, metric)):
+            continue
+        with suppress(TypeError, ValueError):
+            ratio = typical / abs(float(limit))
+            if 30 < ratio < 3000 and unit in _THOUSANDTH:
+                entry.units[metric] = _THOUSANDTH[unit]
+                entry.guesses.append(
+                    f"{metric} is in {_THOUSANDTH[unit]}: it reads {typical:g}, and its limit is {limit} {unit}."
+                )
+            else:
+                entry.units[metric] = unit
+                alike.append(metric)
+    if alike:
+        entry.guesses.append(f"The unit of {', '.join(alike)} is that of its limit.")
+
+
+async def _typical(entry: Entry, metric: str) -> float | None:
+    """The size of the metric's larger readings, which standstills do not pull down."""
+    selected, table = entry.selected, entry.table
+    if "metric" in selected:
+        sql = f"select {selected['value']} from {table.sql_name} where {selected['metric']} = :metric"
+    elif metric in selected:
+        sql = f"select {selected[metric]} from {table.sql_name} where {selected[metric]} <> 0"
+    else:
+        return None
+    with suppress(GateError, ValueError, TypeError):
+        rows = await table.read(sql, {"metric": metric})
+        sizes = sorted(abs(float(value)) for (value,) in rows.rows if value)
+        return sizes[len(sizes) * 3 // 4] if sizes else None
+    return None
