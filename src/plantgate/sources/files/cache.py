@@ -16,7 +16,7 @@ from plantgate.core.paths import matching
 from plantgate.sources.files.options import Options
 
 # Raise this whenever the same files would load differently.
-_VERSION = 2
+_VERSION = 3
 
 
 @dataclass(frozen=True, slots=True)

@@ -23,7 +23,7 @@ from plantgate.sources.files.sheet import Sheet
 
 _SAMPLE_ROWS = 2000
 _MOST_PASSES = 6
-_COPY_LINE_END = r"new_line = '\r\n',"
+_COPY_LINE_END = r"new_line = '\n',"
 _MISFITS = identifier("\x1fmisfits")
 
 

@@ -1,6 +1,5 @@
 """JSON Lines: one object a row. A nested object's keys become columns such as `sensor.temperature`."""
 
-import csv
 import json
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import Any
 from plantgate.sources.files.header import Header
 from plantgate.sources.files.lines import Lines
 from plantgate.sources.files.options import Options, quoted, unreadable
-from plantgate.sources.files.sheet import MOST_COLUMNS, Sheet, sheet_of
+from plantgate.sources.files.sheet import MOST_COLUMNS, Sheet, sheet_of, write_copy
 
 _DEEPEST_COLUMN = 4
 
@@ -23,13 +22,16 @@ _DECODER = json.JSONDecoder(parse_float=_Number, parse_int=_Number, parse_consta
 
 def read_json_lines(path: Path, options: Options, copy: Path) -> Sheet:
     positions: dict[str, int] = {}
-    with Lines(path, options.encoding) as lines, copy.open("w", encoding="utf-8", errors="replace", newline="") as file:
-        writer = csv.writer(file)
+
+    def rows(lines: Lines) -> Iterator[list[str]]:
         for record in _records(lines):
             cells = {positions.setdefault(key, len(positions)): text for key, text in _cells(record)}
             if len(positions) > MOST_COLUMNS:
-                break
-            writer.writerow([cells.get(position, "") for position in range(len(positions))])
+                return
+            yield [cells.get(position, "") for position in range(len(positions))]
+
+    with Lines(path, options.encoding) as lines:
+        write_copy(copy, rows(lines))
     if not positions:
         raise unreadable("The file is empty.", "Export it again.")
     sheet = sheet_of(path, copy, Header(list(positions), [], 0, 1))

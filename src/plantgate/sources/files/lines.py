@@ -52,13 +52,14 @@ class Lines:
         return notes
 
     def _read(self) -> Iterator[str]:
-        size, number = self.path.stat().st_size, 0
+        size, number, read = self.path.stat().st_size, 0, 0
         while line := self._file.readline(LONGEST_LINE):
             number += 1
+            read += len(line)
             if len(line) == LONGEST_LINE:
                 raise unreadable(f"Line {number:,} is over {LONGEST_LINE:,} characters long.", "Export one row a line.")
             if not number % 100_000:
-                report_progress(min(self._file.buffer.tell() / size, 1))
+                report_progress(min(read / size, 1))
             self._damaged += "\ufffd" in line
             # NULs pad fixed-width exports, and the files of loggers that lost power.
             if line := line.replace("\0", ""):

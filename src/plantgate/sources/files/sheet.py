@@ -67,10 +67,14 @@ def tidy(origin: Path, rows: Iterator[NumberedRow], header_line: int | None, cop
     header = find_header([row for _, row in head], header_line)
     sheet = sheet_of(origin, copy, header)
     body = _Body(header, [row for _, row in head[: header.end]])
-    with copy.open("w", encoding="utf-8", errors="replace", newline="") as file:
-        csv.writer(file).writerows(body.rows(chain(head[header.end :], rows)))
+    write_copy(copy, body.rows(chain(head[header.end :], rows)))
     sheet.notes += body.notes()
     return sheet
+
+
+def write_copy(copy: Path, rows: Iterable[Row]) -> None:
+    with copy.open("w", encoding="utf-8", errors="replace", newline="") as file:
+        csv.writer(file, lineterminator="\n", quoting=csv.QUOTE_ALL).writerows(rows)
 
 
 @dataclass(slots=True)

@@ -87,7 +87,7 @@ def stamp_reading(column: str, texts: Collection[str], time_format: str | None) 
 def _day_first(column: str, matches: list[re.Match[str]], time_format: str | None) -> bool:
     order = re.findall("%-?([dm])", time_format or "")
     if sorted(order) == ["d", "m"]:
-        return order[0] == "d"
+        return order == ["d", "m"]
     numeric = [match for match in matches if match["mark"]]
     days = [match.string for match in numeric if int(match["first"]) > 12 >= int(match["then"])]
     months = [match.string for match in numeric if int(match["then"]) > 12 >= int(match["first"])]
