@@ -1,0 +1,150 @@
+"""Who may see and decide a request. Elicitation, the command line and the page all come through here."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from time import time
+
+from plantgate.actions.action import Action, Call
+from plantgate.actions.journal import Journal
+from plantgate.actions.scope import claims_in_rules, deciding_claims
+from plantgate.actions.templates import shown
+from plantgate.core.errors import Code, GateError
+from plantgate.core.text import printable
+from plantgate.plant.plant import Plant
+from plantgate.reading.reader import Reader
+from plantgate.store.ledger.entry import Entry, Status
+
+RECENT_SECONDS = 3600
+
+
+@dataclass(frozen=True, slots=True)
+class Review:
+    """A request as one person sees it. `obstacle` says why they cannot approve it, if they cannot."""
+
+    entry: Entry
+    obstacle: str | None
+    warning: str | None
+
+    @property
+    def facts(self) -> list[tuple[str, str]]:
+        """All that an approval is bound to, for every route to show beside the effect."""
+        entry, request = self.entry, self.entry.request
+        role = f" ({request.role})" if request.role else ""
+        facts = [("Action", entry.action)]
+        for name, value in request.arguments.items():
+            if asset := request.assets.get(name):
+                named = f" ({asset['name']})" if asset["name"] not in (None, asset["id"]) else ""
+                facts.append((name, shown(asset["id"]) + named))
+            elif value is not None:
+                facts.append((name, shown(value)))
+        facts += [("Sent as", request.destination), ("Asked by", entry.caller + role)]
+        return [(label, printable(text)) for label, text in facts]
+
+
+class Approvals:
+    def __init__(self, actions: Mapping[str, Action], journal: Journal, plant: Plant) -> None:
+        self._actions = actions
+        self._journal = journal
+        self._plant = plant
+
+    async def waiting(self, call: Call) -> list[Review]:
+        """The requests that can still be stopped, oldest first."""
+        entries = [await self._journal.settled(entry) for entry in await self._journal.ledger.waiting()]
+        return [
+            await self._review(call.reader, entry)
+            for entry in sorted(entries, key=lambda entry: entry.created)
+            if entry.is_open and await self.may_see(call.reader, entry)
+        ]
+
+    async def review(self, call: Call, action_id: str) -> Review:
+        entry = await self._journal.ledger.get(action_id) if action_id.isalnum() else None
+        if entry is None or not await self.may_see(call.reader, entry):
+            raise GateError(
+                Code.NOT_FOUND,
+                f"There is no request {printable(action_id[:40])}.",
+                "Check the id, and that your role `approves` this action and can see its target.",
+            )
+        call.audit["action_id"] = entry.id
+        return await self._review(call.reader, await self._journal.settled(entry))
+
+    async def approve(self, call: Call, action_id: str) -> Entry:
+        review = await self.review(call, action_id)
+        if review.entry.status is not Status.PENDING:
+            raise _already_decided(review.entry)
+        if review.obstacle:
+            raise GateError(Code.REFUSED, review.obstacle, "The request is unchanged.")
+        lapses = time() + self._actions[review.entry.action].terms.expires.total_seconds()
+        return await self._decide(call, review.entry, Status.APPROVED, lapses)
+
+    async def deny(self, call: Call, action_id: str) -> Entry:
+        """Also takes back an approval that has not been used. Callers may withdraw their own requests."""
+        entry = (await self.review(call, action_id)).entry
+        if not entry.is_open:
+            raise _already_decided(entry)
+        return await self._decide(call, entry, Status.DENIED, None)
+
+    async def may_see(self, reader: Reader, entry: Entry) -> bool:
+        request = entry.request
+        if (entry.caller, request.role, request.claims) == (
+            reader.caller.name,
+            reader.caller.role,
+            deciding_claims(reader),
+        ):
+            return True
+        return reader.access.may_approve(entry.action) and await self._within_rights(reader, entry)
+
+    async def recent_run(self, entry: Entry) -> str | None:
+        """A warning, if the same action was just run on the same target."""
+        now = time()
+        for earlier in await self._journal.ledger.runs_since(entry.action, entry.target, now - RECENT_SECONDS):
+            if earlier.id != entry.id and earlier.started is not None:
+                ran = "already ran" if earlier.status is Status.DONE else "may already have run"
+                target = "on this target" if entry.request.assets else "with these arguments"
+                return f"{entry.action} {ran} {target} {span(now - earlier.started)} ago."
+        return None
+
+    async def _within_rights(self, reader: Reader, entry: Entry) -> bool:
+        request, own = entry.request, deciding_claims(reader)
+        for name in claims_in_rules(reader.access):
+            # A caller with no tenant asks on nobody's behalf: then only a visible target places the request.
+            if name not in request.claims and not request.assets:
+                return False
+            if not set(request.claims.get(name, ())) <= set(own.get(name, ())):
+                return False
+        targets = {asset["id"] for asset in request.assets.values()}
+        try:
+            return not targets or targets <= {each.id for each in await self._plant.assets.with_ids(reader, [*targets])}
+        except GateError as error:
+            if error.code in (Code.NOT_FOUND, Code.REFUSED):
+                return False
+            raise
+
+    async def _review(self, reader: Reader, entry: Entry) -> Review:
+        return Review(entry, self._obstacle(reader, entry), await self.recent_run(entry) if entry.is_open else None)
+
+    def _obstacle(self, reader: Reader, entry: Entry) -> str | None:
+        action = self._actions.get(entry.action)
+        if action is None or action.definition != entry.request.definition:
+            return f"The definition of {entry.action} has changed since this request. It must be asked for again."
+        if not reader.access.may_approve(entry.action):
+            return f"Your role does not approve {entry.action}. Someone whose role does must decide."
+        if action.terms.approval == "second_person" and entry.caller == reader.caller.name:
+            return f"{entry.action} needs a second person: someone other than its caller must approve it."
+        return None
+
+    async def _decide(self, call: Call, entry: Entry, status: Status, lapses: float | None) -> Entry:
+        decided = await self._journal.move(entry, status, call.origin, lapses, decided_by=call.origin.caller.name)
+        if decided is None:
+            raise _already_decided(await self._journal.current(entry.id))
+        return decided
+
+
+def span(seconds: float) -> str:
+    if seconds < 90:
+        return f"{max(seconds, 0):.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.0f} h"
+
+
+def _already_decided(entry: Entry) -> GateError:
+    state = "has just been changed" if entry.status is Status.PENDING else f"is already {entry.status}"
+    return GateError(Code.CONFLICT, f"Request {entry.id} {state}.", "Your decision changed nothing.")
