@@ -26,7 +26,6 @@ from tests.support.postgres import PostgresServer
 
 LIMITS = {"rows": 100_000, "bytes": 50_000_000, "calls_per_minute": 1_000_000}
 LAST_LIMIT = re.compile(r"\s+LIMIT \d+$", re.IGNORECASE)
-REFUSED_ON_PURPOSE = {("tsql", "instruct_advanced-22-0"): "it reads the system table master..spt_values"}
 
 
 class Tally:
@@ -153,9 +152,6 @@ def check_guard(folder, dialect, catalogs, tally):
         )
         compiler = compiler_of(dialect, Catalog(tables, tuple({table.schema for table in tables})))
         for query in queries:
-            if (dialect, query["id"]) in REFUSED_ON_PURPOSE:
-                print(f"Left out, {dialect} {query['id']}: {REFUSED_ON_PURPOSE[dialect, query['id']]}")
-                continue
             try:
                 compiler.callers(query["sql"], may_explain=True, rows=200)
                 tally.note(f"Guard, {dialect}", query)

@@ -53,6 +53,12 @@ async def test_an_aggregate_state_fails_with_the_way_to_read_it(db):
 
 
 @on_clickhouse
+async def test_a_huge_block_is_never_sent(db):
+    with pytest.raises(GateError, match="too much memory"):
+        await db.fetch("select repeat(toString(number % 10), 1000000) from numbers(300)", size=40_000)
+
+
+@on_clickhouse
 async def test_an_error_after_the_first_rows_is_no_short_answer(db):
     with pytest.raises(GateError) as failure:
         await db.fetch("select intDiv(1, number - 200000) from numbers(300000)", rows=300_000)

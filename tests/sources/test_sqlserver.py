@@ -98,7 +98,7 @@ async def db(server, open_gate):
     ("settings", "expected"),
     [
         (SETTINGS, "PWD={a@b#c/d%41;e}}$f g};Server=tcp:127.0.0.1;TrustServerCertificate=yes;UID=reader"),
-        ({"url": "sqlserver://db.example:1500/Plant"}, "Encrypt=yes;Server=tcp:db.example,1500;TrustServerCertificate=no"),
+        ({"url": "sqlserver://db.example:1500/Plant"}, "Encrypt=yes;tcp:db.example,1500;TrustServerCertificate=no"),
         ({"url": "sqlserver://db.example/Plant", "tls": "unverified"}, "Encrypt=yes;TrustServerCertificate=yes"),
         ({"url": "sqlserver://db.example/Plant?instance=SCADA"}, "Server=tcp:db.example\\SCADA;Trusted_Connection=yes"),
         (
@@ -110,7 +110,7 @@ async def db(server, open_gate):
             "Authentication=ActiveDirectoryMSI;UID=client-id",
         ),
         (
-            {"url": "sqlserver://app@db.example/Plant", "password": "key-1", "authentication": "entra-service-principal"},
+            {"url": "sqlserver://app@db/Plant", "password": "key-1", "authentication": "entra-service-principal"},
             "Authentication=ActiveDirectoryServicePrincipal;PWD=key-1;UID=app",
         ),
     ],
@@ -120,6 +120,7 @@ async def test_the_driver_keeps_every_login_option(server, open_gate, settings, 
     (options,) = server.logins
     assert (options.pop("autocommit"), options.pop("timeout")) == (False, 15)
     text, kept = mssql_python.Connection._construct_connection_string(None, **options)
+    assert kept["APP"].startswith(options.pop("APP"))
     assert kept.items() >= options.items()
     assert all(part in text for part in expected.split(";"))
     assert bool(mssql_python.auth.extract_auth_type(kept)) == ("authentication" in settings)

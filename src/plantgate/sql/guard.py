@@ -117,8 +117,9 @@ def _check_node(parsed: Parsed, node: exp.Expr) -> None:
                 raise refused(clause, "Leave it out.")
     elif isinstance(node, exp.WithTableHint) and any(hint.name.lower() != "nolock" for hint in node.expressions):
         raise refused("A table hint other than NOLOCK", "Leave it out.")
-    elif isinstance(node, exp.QueryOption) and node.name.lower() not in ("maxrecursion", "recompile"):
-        raise refused(f"OPTION ({node.name[:40]})", "Leave it out.")
+    elif isinstance(node, exp.QueryOption) and node.arg_key == "options":
+        if node.name.lower() not in ("maxrecursion", "recompile"):
+            raise refused(f"OPTION ({node.name[:40]})", "Leave it out.")
     elif isinstance(node, exp.Alias) and parsed.text.engine.types and parsed.token(node.args["alias"]).kind == "string":
         # To the engine, `name 'text'` is a value of the type `name`.
         raise refused("A string after a name", "Write CAST('...' AS type), or AS \"alias\".")

@@ -124,8 +124,21 @@ def _grammar(name: str) -> tuple[Dialect, type[Parser]]:
         "FUNCTION_PARSERS": {key: rule for key, rule in base.FUNCTION_PARSERS.items() if key.lower() in _OWN_SYNTAX},
         "_parse_bitwise": _noting_span(base._parse_bitwise),
         "_parse_expression": _noting_span(base._parse_expression),
+        "_parse_limit": _allowing_two(base._parse_limit),
     }
     return dialect, type("PlainParser", (base,), members)
+
+
+def _allowing_two(rule: Callable[..., exp.Expr | None]) -> Callable[..., exp.Expr | None]:
+    """ClickHouse's `LIMIT 1 BY asset LIMIT 10`. The second hangs below the first, where it is judged like the rest."""
+
+    def both(parser: Parser, *arguments: Any, **options: Any) -> exp.Expr | None:
+        limit = rule(parser, *arguments, **options)
+        if isinstance(limit, exp.Limit) and limit.expressions and (second := rule(parser)):
+            limit.append("expressions", second)
+        return limit
+
+    return both
 
 
 def _noting_span(rule: Callable[..., exp.Expr | None]) -> Callable[..., exp.Expr | None]:

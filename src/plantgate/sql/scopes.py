@@ -219,7 +219,7 @@ class Names:
                 cte.uses.append(node)
                 cte.disputed |= not sure or parsed.name(node.this) != parsed.name(cte.node.args["alias"].this)
                 relation.cte, relation.query = cte, cte.node.this
-            elif len(node.parts) > 1 or parsed.token(node.this).word not in parsed.text.engine.bare_tables:
+            elif _as_written(parsed, node).lower() not in parsed.text.engine.bare_tables:
                 relation.table = self.tables.find(table_name(parsed, node))
         elif _is_named_join(node) or isinstance(node, exp.Values):
             relation.query = node
@@ -233,6 +233,10 @@ def table_name(parsed: Parsed, node: exp.Table) -> list[tuple[str, bool]]:
     parts = [(parsed.name(part), parsed.token(part).kind != "word") for part in node.parts]
     skips_schema = node.args.get("catalog") and not node.args.get("db")
     return [parts[0], ("", False), *parts[1:]] if skips_schema else parts
+
+
+def _as_written(parsed: Parsed, node: exp.Table) -> str:
+    return parsed.text.sql[parsed.token(node.parts[0]).start : parsed.token(node.this).end]
 
 
 def _is_function(node: exp.Table) -> bool:

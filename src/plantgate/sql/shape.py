@@ -85,7 +85,7 @@ def _without_explain(text: Text, options: frozenset[str]) -> Text:
             known = ", ".join(sorted(options)).upper()
             raise refused(f"The EXPLAIN option {text.token(index).text[:40]}", f"Use only: {known}.")
         index += 1
-    while text.token(index).word in options:
+    while text.token(index).word in options or (text.token(index - 1).word, text.token(index).kind) == ("=", "number"):
         index += 1
     return Text(text.engine, text.sql, text.tokens[index:])
 

@@ -34,8 +34,10 @@ _FORMATS = {"FixedString": "string", "IPv*": "string"}
 _LOGIN_REFUSED = {192, 193, 194, 516}
 _TIMED_OUT = {159, 160}
 _READ_ONLY = 164
-_OUT_OF_MEMORY = 241
-_WORDING = re.compile(r".*DB::Exception: (.*?)(?:\.? In scope .*|: while executing .*|: In scope .*)?", re.DOTALL)
+_TOO_LARGE = {241, 396}
+# The driver decodes a whole block at once, and a block of computed values can be of any size.
+_MOST_RESULT_BYTES = 256 * 2**20
+_WORDING = re.compile(r".*DB::Exception: (.*?)(?:[.:] (?:In scope|In query|[wW]hile \w+ing) .*)?", re.DOTALL)
 _UNKNOWN_COLUMN = re.compile(r"(?:Unknown expression (?:or function )?i|I)dentifier [`'](?:[^`']*\.)?(.+?)[`']")
 
 
@@ -121,6 +123,8 @@ class ClickHouseConnection(ThreadedConnection, SqlConnection):
 
     async def fetch(self, sql: str, parameters: Sequence[object], budget: Budget) -> Rows:
         request = self._request(parameters, budget.deadline)
+        if budget.bytes is not None:
+            request["settings"] |= self._at_most("max_result_bytes", _MOST_RESULT_BYTES)
         return await self.run(lambda: self._read(sql, request, budget))
 
     async def write(self, sql: str, parameters: Sequence[object], deadline: float) -> int:
@@ -129,13 +133,16 @@ class ClickHouseConnection(ThreadedConnection, SqlConnection):
 
     def _request(self, parameters: Sequence[object], deadline: float) -> dict[str, Any]:
         self._query_id = str(uuid4())
-        settings = self._fixed_settings | {"query_id": self._query_id}
-        if self._may_set("max_execution_time"):
-            # A second later than our own deadline: this one is for a client that has died.
-            seconds = ceil(deadline - asyncio.get_running_loop().time()) + 1
-            profile_seconds = float(self._client.server_settings["max_execution_time"].value)
-            settings["max_execution_time"] = min(seconds, profile_seconds or seconds)
+        # A second later than our own deadline: this one is for a client that has died.
+        seconds = ceil(deadline - asyncio.get_running_loop().time()) + 1
+        settings = self._fixed_settings | self._at_most("max_execution_time", seconds) | {"query_id": self._query_id}
         return {"settings": settings, "parameters": {f"p{n}": value for n, value in enumerate(parameters, 1)}}
+
+    def _at_most(self, name: str, limit: int) -> dict[str, object]:
+        """Tightens a limit of the login's profile, in which 0 means none."""
+        if not self._may_set(name) or 0 < float(self._client.server_settings[name].value) <= limit:
+            return {}
+        return {name: limit}
 
     def _read(self, sql: str, request: dict[str, Any], budget: Budget) -> Rows:
         collector = Collector(budget)
@@ -182,7 +189,7 @@ class ClickHouseConnection(ThreadedConnection, SqlConnection):
             return failures.timed_out(self._source)
         if error.code == _READ_ONLY:
             return failures.write_refused(message)
-        if error.code == _OUT_OF_MEMORY:
+        if error.code in _TOO_LARGE:
             return failures.too_large(message)
         if column := _UNKNOWN_COLUMN.match(message):
             return failures.query_failed(message, unknown_column=column[1])

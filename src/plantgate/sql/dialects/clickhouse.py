@@ -153,7 +153,7 @@ ENGINE = Engine(
     higher_order=_HIGHER_ORDER,
     in_takes_table=True,
     in_takes_wrapped_table=True,
-    explain_options=words("ast syntax query tree plan pipeline estimate indexes actions header = , 0 1"),
+    explain_options=words("ast syntax query tree plan pipeline estimate indexes actions header = ,"),
     names_columns_by_text=True,
     placeholder=lambda position, value: f"{{p{position}:{_type_of(value)}}}",
     in_list=_in_list,

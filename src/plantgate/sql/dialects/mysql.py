@@ -31,7 +31,7 @@ _FUNCTIONS = words("""
     json_array json_array_append json_array_insert json_compact json_contains json_contains_path json_depth json_equals
     json_exists json_extract json_insert json_keys json_length json_merge json_merge_patch json_merge_preserve
     json_object json_overlaps json_pretty json_query json_quote json_remove json_replace json_search json_set json_table
-    json_type json_unquote json_valid json_value columns of
+    json_type json_unquote json_valid json_value of
 
     point st_area st_asgeojson st_astext st_buffer st_centroid st_contains st_distance st_distance_sphere
     st_geomfromtext st_intersects st_latitude st_length st_longitude st_within st_x st_y
@@ -54,8 +54,8 @@ ENGINE = Engine(
     refused_text={
         r"/\*M?!": "A comment that the server runs",
         r"/\*\+": "An optimizer hint",
-        # Blanking a comment that followed it would turn it into the start of another.
-        r"--(?=[^\x00-\x20\x7f])": "A double minus with no space after it",
+        # Once that comment was blanked, the two minus signs would start another.
+        "--[/#]": "A double minus joined to a comment",
         "@": "A variable",
         r"[{\\$?]": "An escape or a placeholder",
     },

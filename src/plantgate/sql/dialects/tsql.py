@@ -25,7 +25,7 @@ _FUNCTIONS = words("""
     sysdatetime sysdatetimeoffset sysutcdatetime timefromparts todatetimeoffset year
 
     isjson json_array json_arrayagg json_modify json_object json_objectagg json_path_exists json_query json_value
-    apply path pivot root top unpivot
+    openjson option path root
 
     binary datetime2 datetimeoffset dec decimal float numeric nvarchar time varbinary varchar
 """)
@@ -68,7 +68,9 @@ ENGINE = Engine(
     quotes="[]",
     functions=_FUNCTIONS,
     table_functions=_TABLE_FUNCTIONS,
-    refused_words=_STATEMENTS | words("holdlock into opendatasource openquery openrowset openxml option trigger"),
+    refused_words=_STATEMENTS | words("holdlock into opendatasource openquery openrowset openxml trigger"),
+    # A list of numbers, which stood in for generate_series before SQL Server 2022.
+    bare_tables=words("master..spt_values master.dbo.spt_values"),
     explain_options=None,
     implicit_recursion=True,
     placeholder=lambda *_: "?",
