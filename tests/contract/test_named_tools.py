@@ -33,11 +33,10 @@ async def test_arguments_are_bound_with_their_types(engine, open_gate):
         "done = :x": ({"type": "boolean"}, {True: [1], "false": [2]}),
         "due = :x": ({"format": "date"}, {"2026-03-02": [2], "2026-02-28T23:30Z": [1]}),
     }
-    # ClickHouse has only stamps with a zone, and SQLite compares stamps as text.
+    # ClickHouse has only stamps with a zone.
     if engine.name != "clickhouse":
         cases["wall >= :x"] = (time, {"2026-03-01T11:00": [2], "2026-03-01T09:00Z": [1, 2], "now": []})
-    if engine.name != "sqlite":
-        cases["zoned >= :x"] = (time, {"2026-03-01T11:00": [2], "2026-03-01T09:00Z": [1, 2]})
+    cases["zoned >= :x"] = (time, {"2026-03-01T11:00": [2], "2026-03-01T09:00Z": [1, 2]})
     tools = {
         f"t{n}": {"description": "d", "source": "db", "sql": f"select id from jobs where {test} order by id"}
         | {"parameters": {"x": parameter}}

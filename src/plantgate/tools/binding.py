@@ -1,11 +1,12 @@
 """Turns the validated arguments of an operator's tool into the values that its query is given."""
 
 from collections.abc import Mapping
-from datetime import UTC, date, datetime
+from datetime import UTC, datetime
 
 from plantgate.config.parameters import Parameter
 from plantgate.plant.times import parse_time
 from plantgate.reading.reader import Reader
+from plantgate.sql.text_times import compared_by_time, time_values
 from plantgate.tools.services import Services
 from plantgate.tools.tool import Arguments
 
@@ -25,23 +26,27 @@ class Binder:
         self.reads = self._assets.reads if self._asset_names else ()
         self.changes_values = bool(self._asset_names or self._formats)
 
+    def sql(self, written: str) -> str:
+        """The operator's SQL, as it must be to take these values."""
+        stamps = [name for name, kind in self._formats.items() if kind == "date-time"]
+        return compared_by_time(written, stamps) if stamps and self._times_are_text else written
+
     async def values(self, reader: Reader, arguments: Arguments) -> Arguments:
         values = dict(arguments)
         now = datetime.now(UTC)
         for name, kind in self._formats.items():
-            if values[name] is not None:
-                values[name] = self._time(parse_time(name, values[name], self._zone, now), kind)
+            moment = None if values[name] is None else parse_time(name, values[name], self._zone, now)
+            values |= self._time(name, kind, moment)
         for name in self._asset_names:
             if values[name] is not None:
                 values[name] = await self._asset(reader, str(values[name]))
         return values
 
-    def _time(self, moment: datetime, kind: str) -> date:
+    def _time(self, name: str, kind: str, moment: datetime | None) -> dict[str, object]:
         if kind == "date":
-            return moment.astimezone(self._zone).date()
-        stored = moment.astimezone(self._stored_zone)
-        # An offset would sort the text after an equal stamp that has none.
-        return stored.replace(tzinfo=None) if self._times_are_text else stored
+            return {name: moment and moment.astimezone(self._zone).date()}
+        stored = moment and moment.astimezone(self._stored_zone)
+        return time_values(name, stored) if self._times_are_text else {name: stored}
 
     async def _asset(self, reader: Reader, typed: str) -> object:
         """In the assets' own source the id keeps its column's type. Elsewhere it is text, which engines convert."""

@@ -2,7 +2,8 @@
 
 from plantgate.core.answer import Answer, Body
 from plantgate.core.errors import Code, GateError
-from plantgate.tools.paging import SEARCH
+from plantgate.plant.filters import MOST_WORDS
+from plantgate.tools.paging import LONGEST_SEARCH
 from plantgate.tools.prompts import prompt_called
 from plantgate.tools.resources import GUIDE_TEMPLATE, guides, resources, run_tool
 from plantgate.tools.tool import Call
@@ -34,7 +35,8 @@ async def complete_resource(call: Call, template: str, argument: str, typed: str
 
 async def _complete(call: Call, argument: str, typed: str) -> Answer:
     tool = _LISTED_BY.get(argument)
-    if tool is None or tool not in call.tools or len(typed) > (SEARCH.maxLength or 0):
+    searchable = len(typed) <= LONGEST_SEARCH and len(typed.split()) <= MOST_WORDS
+    if tool is None or tool not in call.tools or not searchable:
         return _completion([], 0)
     answer = await run_tool(call, tool, {"search": typed})
     table = answer.render(answer.size)

@@ -33,8 +33,8 @@ def tools(services: Services) -> Iterable[Tool]:
 
 def _tool(services: Services, name: str, settings: NamedTool, sql: str) -> Tool:
     source, parameters = settings.source, settings.parameters
-    statement = Statement(source, sql, Author.OPERATOR)
     binder = Binder(services, source, parameters)
+    statement = Statement(source, binder.sql(sql), Author.OPERATOR)
     title = settings.title or name.replace("_", " ").capitalize()
     advice = "Narrow the arguments." if parameters else "This tool cannot show the rest."
 
@@ -46,7 +46,7 @@ def _tool(services: Services, name: str, settings: NamedTool, sql: str) -> Tool:
 
 
 def _problems(config: Config, tool: NamedTool, sql: str) -> Iterator[tuple[tuple[str, ...], str]]:
-    dialect = config.sources[tool.source].dialect
+    plant, dialect = config.plant, config.sources[tool.source].dialect
     assert dialect
     try:
         used = [token.text[1:] for token in split(sql, engine_of(dialect)).tokens if token.kind == "parameter"]
@@ -59,18 +59,13 @@ def _problems(config: Config, tool: NamedTool, sql: str) -> Iterator[tuple[tuple
         yield ("sql",), f"The SQL uses :{name}, which is not a parameter. {fix}"
     for name, parameter in tool.parameters.items():
         keys = ("parameters", name)
-        # The model would take the answer for one that was filtered by it.
-        if name not in used and not undeclared:
+        # The model would take the answer for one that was filtered by it. An asset still decides who may call.
+        if name not in used and not undeclared and parameter.type != "asset":
             yield keys, f"The SQL never uses the parameter {name}. Write :{name} in it, outside quotes, or remove it."
         if parameter.format and parameter.default is not None:
             try:
                 parse_time(name, str(parameter.default), config.zone, datetime.now(UTC))
             except GateError as error:
                 yield keys, f"Its default is no time. {error.hint}"
-        if parameter.type == "asset" and not config.plant.model_fields_set & {
-            "assets",
-            "telemetry",
-            "thresholds",
-            "live",
-        }:
+        if parameter.type == "asset" and not (plant.assets or plant.telemetry or plant.thresholds or plant.live):
             yield keys, f"{name} is an asset, but the config has none. Add `plant.assets`, or use `type: string`."

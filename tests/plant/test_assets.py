@@ -1,0 +1,83 @@
+import asyncio
+
+import pytest
+
+from plantgate.core.errors import GateError
+from plantgate.reading.reader import Reader
+from tests.support.paging import first_column, pages
+from tests.support.servers import only
+from tests.support.two_tenants import ACME, two_tenants
+
+pytestmark = [pytest.mark.anyio, only("sqlite")]
+
+
+def assets_of(gate, **caller):
+    live, caller = gate.runtime.gate, gate.origin(**caller).caller
+    reader = Reader(live.services.databases, caller, live.access(caller), asyncio.get_running_loop().time() + 30)
+    return live.services.plant.assets, reader
+
+
+async def test_an_action_takes_no_guess_but_is_told_it(engine, open_gate):
+    assets, reader = assets_of(await open_gate(two_tenants(engine)), **ACME)
+    assert (await assets.exact(reader, "007")).name == "Pump"
+    for typed in ("turbine-04", "turbine 4", "TURBINE-04 ", "T4"):
+        with pytest.raises(GateError, match="No asset") as raised:
+            await assets.exact(reader, typed)
+        assert raised.value.hint == "Did you mean TURBINE-04?"
+
+
+async def test_an_exact_id_costs_one_query(engine, open_gate):
+    assets, reader = assets_of(await open_gate(two_tenants(engine)), **ACME)
+    assert [asset.id for asset in await assets.visible(reader)] == ["007", "0070", "TURBINE-04", "TURBINE-14"]
+    reader.fingerprints.clear()
+    turbine = await assets.resolve(reader, "TURBINE-04")
+    assert len(reader.fingerprints) == 1
+    assert [child.id for child in await assets.children(reader, turbine)] == ["TURBINE-14"]
+
+
+async def test_with_no_asset_mapping_readings_name_the_assets(engine, open_gate):
+    engine.create("flow", {"tag": "text", "at": "timestamp", "flow": "float"}, [("P-01", None, 1), ("P-02", None, 2)])
+    gate = await open_gate(f"""
+        sources: {{db: {engine.source(timezone="UTC")}}}
+        plant: {{telemetry: [{{source: db, sql: "select tag as asset, at as time, flow from flow"}}]}}
+    """)
+    assets, reader = assets_of(gate)
+    assert [asset.id for asset in await assets.visible(reader)] == ["P-01", "P-02"]
+    assert (await assets.resolve(reader, "p 2")).id == "P-02"
+    with pytest.raises(GateError, match="No asset P-03"):
+        await assets.resolve(reader, "P-03")
+
+
+@pytest.mark.parametrize("limits", ["{rows: 7}", "{bytes: 1000}", "{rows: 1}"])
+async def test_pages_hold_each_asset_once_with_all_its_aliases(engine, open_gate, limits):
+    rows = [(f"P-{n:02}", "x" * (n * 37 % 200), f"alias {k}") for n in range(30) for k in range(1 + n % 9)]
+    engine.create("pumps", {"id": "text", "name": "text", "alias": "text"}, [*rows, (None, "nameless", None)])
+    gate = await open_gate(f"""
+        sources: {{db: {engine.source()}}}
+        limits: {limits}
+        plant: {{assets: {{source: db, sql: select * from pumps}}}}
+    """)
+    found = await pages(gate, "find_assets")
+    assert [(row[0], len(row[2])) for page in found for row in page["rows"]] == [
+        (f"P-{n:02}", 1 + n % 9) for n in range(30)
+    ]
+    assert [page["truncated"] for page in found] == [True] * (len(found) - 1) + [False]
+
+
+async def test_many_children_are_counted_and_cut(engine, open_gate):
+    engine.create("pumps", {"id": "integer", "parent": "integer"}, [(0, None), *((n, 0) for n in range(1, 301))])
+    gate = await open_gate(f"""
+        sources: {{db: {engine.source()}}}
+        plant: {{assets: {{source: db, sql: select * from pumps}}}}
+    """)
+    answer = await gate.ask("query_asset_database", asset_id=0)
+    assert (answer["truncated"], len(answer["children"])) == (True, 200)
+    assert answer["notice"] == "First 200 of 300 children. find_assets with parent lists all children."
+    assert len(first_column(*await pages(gate, "find_assets", parent=0))) == 300
+
+
+async def test_bad_input_names_its_cause(engine, open_gate):
+    gate = await open_gate(two_tenants(engine).replace("e.tag as id", "e.tag"))
+    assert "has no column called id" in (await gate.ask("find_assets"))["message"]
+    assert "the limit is 10" in (await gate.ask("find_assets", search="a b c d e f g h i j k"))["message"]
+    assert "at most 500" in (await gate.ask("query_asset_database", asset_id="x" * 501))["message"]
