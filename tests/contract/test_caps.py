@@ -56,7 +56,7 @@ async def test_a_billion_rows_are_never_read(engine, serve):
     assert (uncut.more, len(uncut.rows)) == (True, 200)
 
 
-@only("sqlite", "postgres", "duckdb", "files")
+@only("sqlite", "postgres", "duckdb", "files", "mysql", "clickhouse")
 async def test_a_20_mb_cell_is_cut(engine, serve):
     engine.create("t", {"id": "integer", "note": "text"}, [(7, "x" * 20_000_000)])
 
@@ -68,7 +68,7 @@ async def test_a_20_mb_cell_is_cut(engine, serve):
     assert len(orjson.dumps(answer)) <= 40_000
 
 
-@only("sqlite", "postgres")
+@only("sqlite", "postgres", "mysql", "clickhouse")
 async def test_many_large_cells_are_not_held_together(engine, serve):
     numbers(engine, 200)
     engine.create("big", {"note": "text"}, [("x" * 4_000_000,)])

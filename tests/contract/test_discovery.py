@@ -7,6 +7,8 @@ pytestmark = pytest.mark.anyio
 
 async def test_the_catalog_has_the_tables_and_their_types(engine, serve):
     kinds = ["text", "integer", "float", "decimal", "timestamp", "date"]
+    if engine.name == "clickhouse":
+        kinds[kinds.index("timestamp")] = "timestamptz"
     engine.create("pumps", {f"a_{kind}": kind for kind in kinds})
     engine.create("line_1", {"line.1 temp": "float"})
 

@@ -66,6 +66,8 @@ async def test_nan_infinity_and_null_differ(engine, serve):
     ]
 
 
+# Every ClickHouse stamp is an instant.
+@all_but("clickhouse")
 async def test_a_date_and_a_wall_time_gain_no_zone(engine, serve, in_tokyo):
     engine.create("t", {"made": "date", "seen": "timestamp"}, [(date(2026, 3, 29), datetime(2026, 3, 29, 0, 30))])
 
@@ -76,7 +78,7 @@ async def test_a_date_and_a_wall_time_gain_no_zone(engine, serve, in_tokyo):
     assert answer["types"] == ["date", "timestamp"]
 
 
-@all_but("sqlite", "mysql")
+@all_but("sqlite")
 async def test_an_instant_is_shown_in_the_configured_zone(engine, serve, in_tokyo):
     engine.create("t", {"seen": "timestamptz"}, [(datetime(2026, 7, 1, 10, tzinfo=UTC),)])
 
