@@ -7,7 +7,7 @@ from pathlib import Path
 
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.asymmetric import ec, rsa
 
 
 @dataclass
@@ -25,9 +25,13 @@ class Authority:
         usage = x509.KeyUsage(True, False, False, False, False, True, True, False, False)
         self.ca = self._sign(name, self._key, x509.BasicConstraints(ca=True, path_length=None), usage)
 
-    def issue(self, name, address="127.0.0.1"):
-        key = ec.generate_private_key(ec.SECP256R1())
-        cert = self._sign(name, key, x509.SubjectAlternativeName([x509.IPAddress(ip_address(address))]))
+    def issue(self, name, address="127.0.0.1", application=None):
+        """With the URI of an `application`, it is an RSA certificate, as OPC UA needs."""
+        key = rsa.generate_private_key(65537, 2048) if application else ec.generate_private_key(ec.SECP256R1())
+        names = [x509.IPAddress(ip_address(address))]
+        if application:
+            names.append(x509.UniformResourceIdentifier(application))
+        cert = self._sign(name, key, x509.SubjectAlternativeName(names))
         key_file = self._folder / f"{name}.key"
         key_file.write_bytes(
             key.private_bytes(

@@ -35,7 +35,13 @@ class Proxy:
         """The server gets what is sent, but its answers are held back."""
         self._replies_flow.clear()
 
+    def refuse(self):
+        """Hangs up on every connection, old and new, as when the server is down."""
+        self._refusing = True
+        self.cut()
+
     def resume(self):
+        self._refusing = False
         self._requests_flow.set()
         self._replies_flow.set()
 
@@ -48,6 +54,9 @@ class Proxy:
         with suppress(OSError):
             while True:
                 client, _ = self._listener.accept()
+                if self._refusing:
+                    _hang_up(client)
+                    continue
                 server = socket.socket()
                 self._sockets |= {client, server}
                 server.connect_ex(self._upstream)

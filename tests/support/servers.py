@@ -10,6 +10,7 @@ from tests.support.engines import ENGINES
 from tests.support.mosquitto import Mosquitto
 from tests.support.mysql import MySqlServer
 from tests.support.postgres import PostgresServer
+from tests.support.sources import make_source  # noqa: F401 - a fixture
 from tests.support.trino import TrinoServer
 
 

@@ -123,7 +123,8 @@ class SourceSettings(Section):
         try:
             address = self.address
             address.port  # noqa: B018 - parsing it is the check
-            well_formed = address.scheme in ("sqlite", "duckdb") or "@" not in address.path + address.fragment
+            beyond_host = address.path + address.query.partition("=")[0] + address.fragment
+            well_formed = address.scheme in ("sqlite", "duckdb") or "@" not in beyond_host
         except ValueError:
             well_formed = False
         if not well_formed:

@@ -45,9 +45,10 @@ async def secure(source: str, settings: SourceSettings, client: Client) -> None:
     # A server turns away a client that does not go by the name in its certificate.
     client.application_uri = next(iter(_names(own, x509.UniformResourceIdentifier)), client.application_uri)
     try:
-        await client.set_security(policy, _der(own), settings.tls_key, server_certificate=_der(server))
+        key = uacrypto.CertProperties(settings.tls_key, "der" if settings.tls_key.suffix == ".der" else "pem")
+        await client.set_security(policy, _der(own), key, server_certificate=_der(server))
     except (OSError, ValueError, TypeError) as error:
-        hint = f"Set `sources.{source}.tls_key` to the certificate's unencrypted RSA key, in a .pem or .der file."
+        hint = f"Set `sources.{source}.tls_key` to the certificate's unencrypted RSA key, as PEM or in a .der file."
         raise failures.unavailable(source, f"its client key cannot be loaded: {error}", hint) from None
 
 

@@ -117,12 +117,10 @@ class PostgresConnection(Connection):
         records = await self._protocol.bind_execute(statement.state, (), "", 0, False, None)
         return int(records[0][0])
 
-    async def read(self, sql: str, parameters: Sequence[object], budget: Budget) -> Rows:
-        """One round trip, once the statement is known to this session."""
-        return await self._run(sql, partial(self._read_at_once, parameters, budget), reading=True)
-
-    async def read_row_by_row(self, sql: str, parameters: Sequence[object], budget: Budget) -> Rows:
-        return await self._run(sql, partial(self._read_row_by_row, parameters, budget), reading=True, isolated=True)
+    async def read(self, sql: str, parameters: Sequence[object], budget: Budget, *, row_by_row: bool = False) -> Rows:
+        """One round trip once the statement is known to this session, or else one for each row."""
+        execute = partial(self._read_row_by_row if row_by_row else self._read_at_once, parameters, budget)
+        return await self._run(sql, execute, reading=True, isolated=row_by_row)
 
     async def write(self, sql: str, parameters: Sequence[object]) -> tuple[int, list[tuple[Any, ...]]]:
         """How many rows changed, and the rows of a RETURNING clause."""

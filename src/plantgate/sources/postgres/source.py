@@ -20,6 +20,7 @@ from plantgate.sources.pool import Pool
 from plantgate.sources.postgres.catalog import read_catalog, read_privileges
 from plantgate.sources.postgres.connection import PostgresConnection, ResultTooLargeError
 from plantgate.sources.postgres.errors import DRIVER_ERRORS, connect_failure
+from plantgate.sources.postgres.unchecked_text import UncheckedTextConnection
 from plantgate.sources.tls import ssl_context
 
 T = TypeVar("T")
@@ -101,7 +102,10 @@ class PostgresDatabase:
                 },
             )
             try:
-                connection = PostgresConnection(self._name, driver, self._zone)
+                unchecked = getattr(driver.get_settings(), "server_encoding", "") == "SQL_ASCII"
+                connection = (UncheckedTextConnection if unchecked else PostgresConnection)(
+                    self._name, driver, self._zone
+                )
                 await connection.configure(self._session, writable=self._writable)
             except BaseException:
                 driver.terminate()
@@ -136,7 +140,7 @@ class PostgresSource(SqlSource):
             pass
         try:
             return await self._pool.read(
-                lambda session: session.read_row_by_row(sql, parameters, budget), budget.deadline
+                lambda session: session.read(sql, parameters, budget, row_by_row=True), budget.deadline
             )
         except ResultTooLargeError:
             raise failures.too_large(f"one row is larger than {MOST_VALUE_BYTES >> 20} MiB") from None

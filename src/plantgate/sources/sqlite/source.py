@@ -30,6 +30,7 @@ _OWN_SECONDS = 30.0
 _MOST_TYPED_STATEMENTS = 500
 _READING = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_RECURSIVE}
 _WRITING = {sqlite3.SQLITE_INSERT, sqlite3.SQLITE_UPDATE, sqlite3.SQLITE_DELETE}
+_RTREE_PARTS = ("_node", "_rowid", "_parent")
 _UNSAFE_FUNCTIONS = {"load_extension", "fts3_tokenizer"}
 _UNREADABLE_FILE = {sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_IOERR}
 _UNKNOWN_NAME = re.compile(r"no such (column|table): (?:.*\.)?(.+)")
@@ -130,8 +131,9 @@ class _SqliteConnection(ThreadedConnection):
             self._trusted
             or action in self._allowed
             or (action == sqlite3.SQLITE_FUNCTION and second not in _UNSAFE_FUNCTIONS)
-            # Virtual tables, such as json_each and full-text indexes, ask for these when they are first read.
+            # Virtual tables (json_each, FTS, R-trees) prepare these when first read. The file's mode stops a write.
             or (action == sqlite3.SQLITE_UPDATE and first == "sqlite_master")
+            or (action in _WRITING and (first or "").endswith(_RTREE_PARTS))
             or (action == sqlite3.SQLITE_PRAGMA and first in ("data_version", "page_size") and second is None)
         )
         return sqlite3.SQLITE_OK if allowed else sqlite3.SQLITE_DENY
