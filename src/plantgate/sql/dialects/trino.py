@@ -68,6 +68,5 @@ ENGINE = Engine(
     numbered=False,
     in_list=_in_list,
     fence="SELECT {columns} FROM {rest} LIMIT 9223372036854775807",
-    text_type="VARCHAR",
     exact_text=True,
 )

@@ -78,5 +78,4 @@ ENGINE = Engine(
     in_list=_in_list,
     fence="SELECT TOP (9223372036854775807) {columns} FROM {rest}",
     limit=None,
-    text_type="NVARCHAR(4000)",
 )
