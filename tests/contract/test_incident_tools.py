@@ -45,7 +45,7 @@ async def test_a_timeline_joins_events_by_incident_and_by_asset(engine, open_gat
     assert await ids("INC-1") == ["11", "1", "2", "3", "12"]
     assert await ids("INC-1", **ACME) == ["11", "1", "3", "12"]
     assert await ids("INC-2", **BORG) == ["4", "14"]
-    assert await ids("INC-3") == ["15"]
+    assert await ids("INC-3") == ["15", "5"]
     assert (await gate.ask("get_incident_timeline", incident_id="INC-1", **BORG))["error"] == "not_found"
 
 

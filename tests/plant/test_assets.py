@@ -81,3 +81,33 @@ async def test_bad_input_names_its_cause(engine, open_gate):
     assert "has no column called id" in (await gate.ask("find_assets"))["message"]
     assert "the limit is 10" in (await gate.ask("find_assets", search="a b c d e f g h i j k"))["message"]
     assert "at most 500" in (await gate.ask("query_asset_database", asset_id="x" * 501))["message"]
+
+
+@pytest.mark.parametrize("ids", [[1, "A"], [1, 1.5]])
+async def test_ids_that_cannot_be_looked_up_are_not_dropped_in_silence(engine, open_gate, ids):
+    engine.create("pumps", {"id": ""}, [(id,) for id in ids])
+    gate = await open_gate(f"""
+        sources: {{db: {engine.source()}}}
+        plant: {{assets: {{source: db, sql: select * from pumps}}}}
+    """)
+    assert (await gate.ask("find_assets"))["hint"] == "Cast them to text."
+
+
+async def test_an_asset_tells_its_metrics_and_thresholds(engine, open_gate):
+    engine.create("pumps", {"id": "text"}, [("P-1",)])
+    readings = [("P-1", "2026-03-01 10:00:00", "flow", 2.0, "m3/h"), ("P-2", "2026-03-01 10:00:00", "head", 1.0, "m")]
+    engine.create("readings", dict.fromkeys(("asset", "time", "metric", "value", "unit"), ""), readings)
+    engine.create("limits", {"asset": "text", "metric": "text", "high": "float"}, [("P-1", "flow", 9), ("P-2", "x", 1)])
+    gate = await open_gate(f"""
+        timezone: UTC
+        sources: {{db: {engine.source()}, gone: {{url: "sqlite:///gone.db"}}}}
+        plant:
+          assets: {{source: db, sql: select * from pumps}}
+          thresholds: {{source: db, sql: select * from limits}}
+          telemetry: [{{source: db, sql: select * from readings}}, {{source: gone, sql: select * from readings}}]
+    """)
+    answer = await gate.ask("query_asset_database", asset_id="P-1")
+    assert answer["metrics"] == [{"metric": "flow", "unit": "m3/h", "source": "db"}]
+    assert answer["thresholds"] == [{"metric": "flow", "low": None, "high": 9, "unit": None}]
+    assert list(answer)[:3] == ["truncated", "notice", "unavailable_sources"]
+    assert answer["unavailable_sources"] == ["gone"]

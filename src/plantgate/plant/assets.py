@@ -110,7 +110,8 @@ class Assets:
         if found.more or keys:
             counted = await relation.read(reader, f"SELECT count(DISTINCT {id_column}) {matching}", values, rows=1)
             total = counted.rows[0][0]
-        return AssetPage(await self.with_ids(reader, [id_text(row[0]) for row in found.rows]), total, found.more)
+        ids = [_listable_id(relation, key) for (key,) in found.rows]
+        return AssetPage(await self.with_ids(reader, ids), total, found.more)
 
     async def with_ids(self, reader: Reader, ids: Sequence[str]) -> list[Asset]:
         """Those of these ids that the caller can see."""
@@ -164,6 +165,15 @@ class Assets:
         return GateError(
             Code.NOT_FOUND, f"No asset {typed}.", f"Did you mean {' or '.join(near)}?" if near else otherwise
         )
+
+
+def _listable_id(relation: Relation, key: object) -> str:
+    """An id that cannot be looked up by its text would drop out of its page unnoticed."""
+    id = id_text(key)
+    keys = relation.keys("id", [id])
+    if not keys or (isinstance(key, int | float) and key not in keys):
+        raise relation.mapping.problem("has ids that are not all text, or all whole numbers.", "Cast them to text.")
+    return id
 
 
 def _label_columns(relation: Relation) -> list[str]:

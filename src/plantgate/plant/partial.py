@@ -25,7 +25,15 @@ async def unless_down(reader: Reader, source: str, work: Awaitable[Result]) -> R
 
 
 async def each_unless_down(reader: Reader, works: Iterable[tuple[str, Awaitable[Result]]]) -> list[Result | GateError]:
-    tasks = [asyncio.ensure_future(unless_down(reader, source, work)) for source, work in works]
+    return await together(unless_down(reader, source, work) for source, work in works)
+
+
+async def together(works: Iterable[Awaitable[Result]]) -> list[Result]:
+    """Like `gather`, but a failure stops the rest, and one alone needs no task."""
+    waiting = list(works)
+    if len(waiting) < 2:
+        return [await work for work in waiting]
+    tasks = [asyncio.ensure_future(work) for work in waiting]
     try:
         return await asyncio.gather(*tasks)
     finally:

@@ -65,14 +65,14 @@ class Timelines:
 
     def __init__(self, config: Config, incidents: Incidents | None) -> None:
         self._incidents = incidents
-        self._logs = [_EventLog(config, index, settings) for index, settings in enumerate(config.plant.events)]
-        self.reads = tuple(one.mapping.statement for one in (incidents, *self._logs) if one)
+        self.logs = [EventLog(config, index, settings) for index, settings in enumerate(config.plant.events)]
+        self.reads = tuple(one.mapping.statement for one in (incidents, *self.logs) if one)
 
     async def page(self, reader: Reader, id: str, places: Places, size: int) -> TimelinePage:
         incident, outage = await self._incident(reader, id)
         asked = [
             (log.mapping.source, log.stretch(reader, incident, outage, places.get(index, START), size))
-            for index, log in enumerate(self._logs)
+            for index, log in enumerate(self.logs)
         ]
         answers = await each_unless_down(reader, asked)
         stretches = {index: one for index, one in enumerate(answers) if isinstance(one, Stretch)}
@@ -100,27 +100,33 @@ class Timelines:
             return Incident(id), None
         source, lookup = self._incidents.mapping.source, self._incidents.get(reader, id)
         # Under row rules, seeing the incident may be what entitles the caller to its events.
-        if reader.access.restricted or all(log.mapping.source == source for log in self._logs):
+        if reader.access.restricted or all(log.mapping.source == source for log in self.logs):
             return await lookup, None
         found = await unless_down(reader, source, lookup)
         return (Incident(id), found) if isinstance(found, GateError) else (found, None)
 
 
-class _EventLog:
+class EventLog:
+    """One entry of `plant.events`."""
+
     def __init__(self, config: Config, index: int, settings: Events) -> None:
         keys = ("plant", "events", index)
         self.mapping = MappedSelect(config, keys, settings, required=("id", "time", "message"), times=("time",))
         self._margin = settings.margin
 
-    async def stretch(
-        self, reader: Reader, incident: Incident, outage: GateError | None, place: Place, size: int
-    ) -> Stretch:
-        """`outage` is why the incident's assets and times are unknown, if they are."""
-        relation, values = await self.mapping.open(reader), Values()
+    async def open(self, reader: Reader) -> Relation:
+        relation = await self.mapping.open(reader)
         if not relation.has("incident") and not relation.has("asset"):
             raise self.mapping.problem(
                 "has no column called incident or asset.", "Name one in its SELECT, to tie events to incidents."
             )
+        return relation
+
+    async def stretch(
+        self, reader: Reader, incident: Incident, outage: GateError | None, place: Place, size: int
+    ) -> Stretch:
+        """`outage` is why the incident's assets and times are unknown, if they are."""
+        relation, values = await self.open(reader), Values()
         if outage and relation.has("asset"):
             raise outage
         ties = [has_id(relation, values, "incident", [incident.id])] if relation.has("incident") else []

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import partial
+from math import isinf
 from typing import Annotated, Any
 
 from pydantic import StringConstraints, TypeAdapter
@@ -12,7 +13,11 @@ from plantgate.core.query import Rows, ValueType
 from plantgate.plant.assets import AGREED, Asset, Assets
 from plantgate.plant.cursors import Cursors
 from plantgate.plant.filters import search_words
+from plantgate.plant.latest import Newest
+from plantgate.plant.limits import Threshold
 from plantgate.plant.plant import Plant
+from plantgate.plant.telemetry import Inquiry
+from plantgate.tools.evidence import DOUBTS, doubts
 from plantgate.tools.paging import CURSOR, SEARCH
 from plantgate.tools.services import Services
 from plantgate.tools.table import TABLE_SCHEMA, table_answer
@@ -24,9 +29,7 @@ _OBJECTS = {"type": "array", "items": {"type": "object"}}
 _ASSET_SCHEMA: dict[str, Any] = {
     "type": "object",
     "properties": {
-        "truncated": {"type": "boolean"},
-        "notice": {"type": "string"},
-        "unavailable_sources": {"type": "array", "items": {"type": "string"}},
+        **DOUBTS,
         "asset": {"type": "object", "required": ["id", "name", "attributes"]},
         "children": _OBJECTS,
         "metrics": _OBJECTS,
@@ -95,21 +98,24 @@ async def _look_up(plant: Plant, call: Call, arguments: Arguments) -> Answer:
     asset = await plant.assets.resolve(reader, arguments["asset_id"])
     (asset,) = await plant.assets.fit_to_show(reader, [asset])
     children = await plant.assets.page(reader, [], asset, None, most)
+    inquiry = Inquiry(plant.stores, reader)
+    metrics = await inquiry.metrics(asset.id)
+    # Only a reading tells its unit, where that is a column.
+    newest = await inquiry.newest(asset.id, metrics[:most])
+    limits = await inquiry.thresholds_if_granted(asset.id)
     lists: dict[str, list[Body]] = {
         "children": [{"id": child.id, "name": child.name} for child in children.assets],
-        "metrics": [],
-        "thresholds": [],
+        "metrics": [_metric(metric, newest.get((asset.id, metric))) for metric in metrics],
+        "thresholds": [_threshold(metric, one) for (_, metric), own in sorted(limits.items()) for one in own],
     }
     totals = {name: len(items) for name, items in lists.items()} | {"children": children.total}
 
     def render(count: int) -> Body:
-        cut = [f"{count} of {total} {name}" for name, total in totals.items() if total > count]
-        body: Body = {"truncated": bool(cut)}
-        if cut:
-            body["notice"] = f"First {', '.join(cut)}."
-            if children.total > count and "find_assets" in call.tools:
-                body["notice"] += " find_assets with parent lists all children."
-        return body | {"asset": _shown(asset)} | {name: items[:count] for name, items in lists.items()}
+        cut = [f"First {count} of {total} {name}." for name, total in totals.items() if total > count]
+        if children.total > count and "find_assets" in call.tools:
+            cut.append("find_assets with parent lists all children.")
+        shown = {name: items[:count] for name, items in lists.items()}
+        return doubts(inquiry, cut=cut) | {"asset": _shown(asset)} | shown
 
     return Answer(asset.name or asset.id, min(most, max(map(len, lists.values()))), render)
 
@@ -118,3 +124,13 @@ def _shown(asset: Asset) -> Body:
     known = {"parent": asset.parent, "aliases": asset.aliases}
     known = {key: value for key, value in known.items() if value}
     return {"id": asset.id, "name": asset.name, **known, "attributes": dict(asset.attributes)}
+
+
+def _metric(metric: str, newest: Newest | None) -> Body:
+    reading = newest and newest.shown
+    return {"metric": metric, "unit": reading and reading.unit, "source": reading and reading.source}
+
+
+def _threshold(metric: str, threshold: Threshold) -> Body:
+    low, high = (None if isinf(limit) else limit for limit in (threshold.low, threshold.high))
+    return {"metric": metric, "low": low, "high": high, "unit": threshold.unit}

@@ -17,6 +17,7 @@ from plantgate.plant.filters import search_words
 from plantgate.plant.incidents import Incidents
 from plantgate.plant.timeline import Places, TimelinePage, Timelines
 from plantgate.plant.times import EARLIEST, LATEST, parse_range
+from plantgate.tools.evidence import DOUBTS
 from plantgate.tools.paging import CURSOR, NEXT_PAGE, OPTIONAL, SEARCH
 from plantgate.tools.services import Services
 from plantgate.tools.table import TABLE_SCHEMA, table_answer
@@ -33,12 +34,10 @@ _TIMELINE_PLACES = TypeAdapter(Places)
 _TIMELINE_SCHEMA: dict[str, Any] = {
     "type": "object",
     "properties": {
-        "truncated": {"type": "boolean"},
-        "notice": {"type": "string"},
+        **DOUBTS,
         "total": {"type": "integer"},
         "next_cursor": {"type": "string"},
         "retry_cursor": {"type": "string"},
-        "unavailable_sources": {"type": "array", "items": {"type": "string"}},
         "incident": {"type": "object", "properties": {"id": {"type": "string"}}, "required": ["id"]},
         "events": {"type": "array", "items": {"type": "object", "required": ["id", "time", "message", "source"]}},
     },
@@ -58,7 +57,7 @@ def tools(services: Services) -> Iterable[Tool]:
             parameters={"search": SEARCH, "asset_id": OPTIONAL, "start": OPTIONAL, "end": OPTIONAL, "cursor": CURSOR},
             output_schema=TABLE_SCHEMA,
             run=partial(_find, incidents, assets),
-            reads=(incidents.mapping.statement, *assets.reads),
+            reads=(incidents.mapping.statement,),
         )
     if config.plant.events:
         timelines = Timelines(config, incidents)

@@ -1,5 +1,6 @@
 """The tables that a caller can see across sources, and finding one by what was typed."""
 
+import asyncio
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
@@ -52,7 +53,7 @@ async def listed_tables(
         if isinstance(catalog, GateError):
             down[source] = catalog
         else:
-            names = table_names(catalog, dialect)
+            names = await asyncio.to_thread(table_names, catalog, dialect)
             tables += (Listed(source, dialect, table, names) for table in catalog.tables)
     if down and len(down) == len(sources):
         raise down[sources[0]]
