@@ -220,7 +220,7 @@ def exchanges(draw):
 @settings(max_examples=300)
 @given(exchanges())
 def test_both_lanes_answer_and_audit_alike(server, exchange):
-    """A repeated header means nothing to the SDK, and sends the direct lane's share to it."""
+    """A repeated header means nothing to the SDK, and keeps a request out of the direct lane."""
     message, headers = exchange
     trail = server.works.folder / ".plantgate" / "audit.jsonl"
 
@@ -252,12 +252,16 @@ async def test_a_reload_revokes_at_once_tells_listeners_and_lets_calls_finish(tm
     with http_server(works.file) as server, ThreadPoolExecutor() as threads:
         in_flight = threads.submit(server.ask, "wait_for", ENGINEER, name="reload")
         works.await_file("reload.started")
-        async with server.client(ACME) as client, client.listen(tools_list_changed=True) as revoked:
-            async with server.client(ENGINEER) as other, other.listen(tools_list_changed=True) as changes:
-                works.change(auth={"keys": {"engineer": KEYS["engineer"]}}, instructions="Shifts change at seven.")
-                with anyio.fail_after(60):
-                    assert type(await anext(changes)).__name__ == "ToolsListChanged"
-                    assert [change async for change in revoked] == []
+        async with (
+            server.client(ACME) as client,
+            client.listen(tools_list_changed=True) as revoked,
+            server.client(ENGINEER) as other,
+            other.listen(tools_list_changed=True) as changes,
+        ):
+            works.change(auth={"keys": {"engineer": KEYS["engineer"]}}, instructions="Shifts change at seven.")
+            with anyio.fail_after(60):
+                assert type(await anext(changes)).__name__ == "ToolsListChanged"
+                assert [change async for change in revoked] == []
         assert server.post("tools/call", call("pumps"), token=ACME).status_code == 401
         assert message_of(server.post("server/discover", token=ENGINEER))["result"]["instructions"].endswith("seven.")
         works.release("reload")

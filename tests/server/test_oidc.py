@@ -1,3 +1,4 @@
+import asyncio
 import base64
 import json
 import threading
@@ -15,7 +16,7 @@ from plantgate.config.auth import Oidc
 from plantgate.server import oidc
 from tests.server.works import ACME, KEYS, Works, ids
 from tests.support.oidc_provider import oidc_provider
-from tests.support.serving import http_server
+from tests.support.serving import PATIENCE, http_server
 
 AUDIENCE = "https://plant.example/mcp"
 RSA = rsa.generate_private_key(65537, 2048)
@@ -209,7 +210,10 @@ async def test_the_sdk_client_signs_in_through_a_real_provider(tmp_path):
 
     with oidc_provider(AUDIENCE) as issuer, ThreadPoolExecutor() as threads:
         httpx2.put(f"{issuer}/users/planner", json={"groups": ["customer"], "tenant": "acme"}, trust_env=False)
-        works = Works(tmp_path, auth={"oidc": {"issuer": issuer, "audience": AUDIENCE, "roles_claim": "groups"}})
+        works = Works(
+            tmp_path,
+            auth={"oidc": {"issuer": issuer, "audience": AUDIENCE, "roles_claim": "groups", "scopes": ["profile"]}},
+        )
 
         async def open_url(url):
             threads.submit(sign_in_as_a_person, url)
@@ -217,6 +221,7 @@ async def test_the_sdk_client_signs_in_through_a_real_provider(tmp_path):
         with http_server(works.file) as server:
             # This provider's metadata does not mention PKCE.
             settings = {server.url: ServerSettings(assume_pkce_support=True)}
-            async with server.client(auth=BrowserAuth("test", open_url=open_url, server_settings=settings)) as client:
+            auth = BrowserAuth("test", open_url=open_url, server_settings=settings)
+            async with asyncio.timeout(PATIENCE), server.client(auth=auth) as client:
                 assert ids((await client.call_tool("pumps")).structured_content) == [1]
     assert works.records(caller="oidc:planner", role="customer", tool="pumps", outcome="ok")

@@ -27,13 +27,13 @@ def _serve(audience):
     import oidc_provider_mock
     from werkzeug.serving import make_server
 
-    def access_token(client, grant_type, user, scope, expires_in=None, request=None):
+    def access_token(client, grant_type, user, scope):
         key = flask.g.oidc_provider_mock_storage.jwk.as_dict(is_private=True)
         issuer = flask.request.host_url.rstrip("/")
         claims = {"iss": issuer, "aud": audience, "sub": user.sub, "exp": int(time.time()) + 600, "scope": scope or ""}
         return jwt.encode(user.claims | claims, jwt.PyJWK(key).key, "RS256", {"kid": key["kid"], "typ": "at+jwt"})
 
-    app = flask.Flask(__name__)
+    app = flask.Flask("oidc_provider_mock")
     app.secret_key = os.urandom(16)
     app.config["OAUTH2_ACCESS_TOKEN_GENERATOR"] = access_token
     oidc_provider_mock.init_app(app, require_client_registration=True)

@@ -5,17 +5,19 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 import mcp_types as types
-import orjson
+import pydantic_core
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.applications import Starlette
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
-from starlette.types import Receive, Scope, Send
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from plantgate.core.caller import Caller
+from plantgate.core.caller import Caller, Origin
+from plantgate.core.errors import SetupError
 from plantgate.server import direct, web
-from plantgate.server.context import Serving
-from plantgate.server.endpoint import Endpoint, Headers, replaying, send_json
+from plantgate.server.context import ORIGIN, Serving
+from plantgate.server.heads import Head, Headers
 from plantgate.server.hosts import HostRules
 from plantgate.server.listeners import Listeners
 from plantgate.server.protocol import build_server
@@ -37,7 +39,7 @@ class App:
         self._bind_host = bind_host
         self._listeners = Listeners(runtime)
         self._sign_in = SignIn(serving, token, anonymous, self._listeners.dismiss)
-        self._endpoint = Endpoint(runtime, build_server(serving, self._listeners))
+        self._sdk = StreamableHTTPSessionManager(build_server(serving, self._listeners), stateless=True)
         self._pages = Starlette(
             routes=[
                 Route(_METADATA_PATH, self._resource_metadata),
@@ -52,7 +54,7 @@ class App:
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         try:
-            async with self._endpoint.sdk.run():
+            async with self._sdk.run():
                 yield
         finally:
             self._sign_in.close()
@@ -61,62 +63,85 @@ class App:
         self._draining = True
         self._listeners.close()
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        path = scope["path"]
-        headers: Headers = dict(scope["headers"])
+    def plain_call(self, head: Head, body: bytes, arrived_at: str, scheme: str) -> direct.PlainCall | None:
+        """The same checks as below. A request that fails one is left to be refused there."""
         try:
-            if path in ("/healthz", "/readyz"):
-                # A probe names whatever host it likes, and learns nothing.
-                ready = path == "/healthz" or not self._draining
-                await send_json(send, 200 if ready else 503, b'{"status":"%b"}' % (b"ok" if ready else b"stopping"))
-                return
-            self._check_addressing(headers, scope)
-            if path in ("/mcp", "/mcp/"):
-                caller = await self._sign_in.identify(bearer(headers.get(b"authorization")), scope)
-                body = await _body(headers, receive)
-                await self._endpoint.serve(caller, self._site(headers, scope), headers, body, scope, receive, send)
-            elif path == "/metrics":
-                caller = await self._sign_in.identify(bearer(headers.get(b"authorization")), scope)
-                await (await self._metrics(caller))(scope, receive, send)
-            else:
-                await self._pages(scope, replaying(await _body(headers, receive), receive), send)
+            self._check_addressing(head.headers, arrived_at, scheme)
+            caller = self._sign_in.recognise(bearer(head.headers.get(b"authorization")))
+            message = caller and pydantic_core.from_json(body)
+        except (_RefusalError, SetupError, ValueError):
+            return None
+        if caller is None:
+            return None
+        origin = self._origin(caller, head.version, head.headers, scheme)
+        return direct.plain_call(message, self._runtime.gate, origin, head.routing)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            respond, receive = await self._route(scope, receive)
         except _RefusalError as refusal:
-            await send_json(send, refusal.status, direct.error_response(None, types.INVALID_REQUEST, str(refusal)))
+            body = direct.error_response(None, types.INVALID_REQUEST, str(refusal))
+            respond = Response(body, refusal.status, media_type="application/json")
         except SignInError as error:
-            body = orjson.dumps({"error": error.error or "unauthorized", "error_description": str(error)})
-            await send_json(send, error.status, body, self._challenge(error, self._site(headers, scope)))
+            respond = self._challenge(error, self._site(dict(scope["headers"]), scope["scheme"]))
+        await respond(scope, receive, send)
+
+    async def _route(self, scope: Scope, receive: Receive) -> tuple[ASGIApp, Receive]:
+        path = scope["path"]
+        if path in ("/healthz", "/readyz"):
+            # A probe names whatever host it likes, and learns nothing.
+            ready = path == "/healthz" or not self._draining
+            return JSONResponse({"status": "ok" if ready else "stopping"}, 200 if ready else 503), receive
+        names = [name for name, _ in scope["headers"]]
+        if any(names.count(name) > 1 for name in _SINGLE_HEADERS):
+            raise _RefusalError(400, "Send each of Host, Origin and Authorization at most once.")
+        headers: Headers = dict(scope["headers"])
+        self._check_addressing(headers, scope["server"][0], scope["scheme"])
+        if path not in ("/mcp", "/mcp/", "/metrics"):
+            return self._pages, await _with_body_read(headers, receive)
+
+        token = bearer(headers.get(b"authorization"))
+        caller = await self._sign_in.identify(token, scope)
+        if path == "/metrics":
+            return await self._metrics(caller), receive
+        config = self._runtime.config
+        receive = await _with_body_read(headers, receive)
+        if self._runtime.config is not config:
+            # Otherwise a body sent slowly would carry a key past its revocation.
+            caller = await self._sign_in.identify(token, scope)
+        scope[ORIGIN] = self._origin(caller, None, headers, scope["scheme"])
+        return self._sdk.handle_request, receive
 
     def _follow_config(self) -> None:
         self._hosts = HostRules(self._runtime.config.http, self._bind_host)
         self._public_url = self._runtime.config.http.public_url
 
-    def _check_addressing(self, headers: Headers, scope: Scope) -> None:
-        if len(headers) != len(scope["headers"]):
-            names = [name for name, _ in scope["headers"]]
-            if any(names.count(name) > 1 for name in _SINGLE_HEADERS):
-                raise _RefusalError(400, "Send each of Host, Origin and Authorization at most once.")
+    def _check_addressing(self, headers: Headers, arrived_at: str, scheme: str) -> None:
         host, origin = headers.get(b"host", b""), headers.get(b"origin")
-        if not self._hosts.allows_host(host, scope["server"][0]):
+        if not self._hosts.allows_host(host, arrived_at):
             raise _RefusalError(421, "This server does not answer to that Host. Set http.public_url or allowed_hosts.")
-        if origin is not None and not self._hosts.allows_origin(origin, host, scope["scheme"]):
+        if origin is not None and not self._hosts.allows_origin(origin, host, scheme):
             raise _RefusalError(403, "That Origin may not use this server. Set http.public_url or allowed_origins.")
 
-    def _site(self, headers: Headers, scope: Scope) -> str:
-        return self._public_url or f"{scope['scheme']}://{headers[b'host'].decode()}"
+    def _origin(self, caller: Caller, version: str | None, headers: Headers, scheme: str) -> Origin:
+        trace = headers.get(b"traceparent")
+        return Origin(caller, "http", version, self._site(headers, scheme), trace.decode("latin-1") if trace else None)
 
-    def _challenge(self, error: SignInError, site: str) -> tuple[bytes, bytes]:
+    def _site(self, headers: Headers, scheme: str) -> str:
+        return self._public_url or f"{scheme}://{headers[b'host'].decode()}"
+
+    def _challenge(self, error: SignInError, site: str) -> Response:
         if error.status == 503:
-            return b"retry-after", b"5"
-        fields = {"realm": "plantgate"}
-        if error.error:
-            fields |= {"error": error.error, "error_description": str(error)}
+            body = {"error": "temporarily_unavailable", "error_description": str(error)}
+            return JSONResponse(body, 503, {"retry-after": "5"})
+        body = {"error": error.error or "unauthorized", "error_description": str(error)}
+        fields = {"realm": "plantgate"} | (body if error.error else {})
         if oidc := self._runtime.config.auth.oidc:
             fields["resource_metadata"] = f"{site}{_METADATA_PATH}/mcp"
             if oidc.scopes:
                 fields["scope"] = " ".join(oidc.scopes)
-        return b"www-authenticate", (
-            "Bearer " + ", ".join(f'{key}="{value}"' for key, value in fields.items())
-        ).encode()
+        challenge = "Bearer " + ", ".join(f'{name}="{value}"' for name, value in fields.items())
+        return JSONResponse(body, error.status, {"www-authenticate": challenge})
 
     async def _resource_metadata(self, request: Request) -> Response:
         oidc = self._runtime.config.auth.oidc
@@ -124,7 +149,7 @@ class App:
             return JSONResponse({"error": "not_found", "error_description": "This server does not use OAuth."}, 404)
         return JSONResponse(
             {
-                "resource": f"{self._site(dict(request.headers.raw), request.scope)}/mcp",
+                "resource": f"{self._site(dict(request.headers.raw), request.scope['scheme'])}/mcp",
                 "resource_name": "Plantgate",
                 "authorization_servers": [oidc.issuer],
                 "bearer_methods_supported": ["header"],
@@ -141,17 +166,22 @@ class App:
         return Response(await asyncio.to_thread(exposition), media_type="text/plain; version=0.0.4")
 
 
-async def _body(headers: Headers, receive: Receive) -> bytes:
+async def _with_body_read(headers: Headers, receive: Receive) -> Receive:
+    """Reads a body of bounded size, and gives a `receive` that hands it on."""
     if int(headers.get(b"content-length", 0)) > direct.MAX_MESSAGE_BYTES:
         raise _RefusalError(413, direct.TOO_LARGE)
-    parts, size = [], 0
-    while True:
+    body, more = bytearray(), True
+    while more:
         message = await receive()
         if message["type"] != "http.request":
             raise _RefusalError(400, "The request ended early.")
-        parts.append(message["body"])
-        size += len(message["body"])
-        if size > direct.MAX_MESSAGE_BYTES:
+        body += message["body"]
+        more = message["more_body"]
+        if len(body) > direct.MAX_MESSAGE_BYTES:
             raise _RefusalError(413, direct.TOO_LARGE)
-        if not message["more_body"]:
-            return b"".join(parts)
+    unread: list[Message] = [{"type": "http.request", "body": bytes(body)}]
+
+    async def replay() -> Message:
+        return unread.pop() if unread else await receive()
+
+    return replay

@@ -4,7 +4,6 @@ It decides nothing. A message that it takes goes to the same gate, and whatever 
 (an action, an unknown tool, progress, tracing, any malformation) is left to the SDK.
 """
 
-from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple, TypeGuard
 
@@ -15,10 +14,9 @@ from mcp_types.methods import validate_client_request
 from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS, MODERN_PROTOCOL_VERSIONS
 from pydantic import ValidationError
 
-from plantgate.core.answer import Reply
-from plantgate.core.caller import Caller
+from plantgate.core.caller import Origin
 from plantgate.gate import Gate
-from plantgate.server.results import result_fields
+from plantgate.server.results import SERVER_INFO, result_fields
 
 MAX_MESSAGE_BYTES = 1024 * 1024
 TOO_LARGE = f"The message is larger than {MAX_MESSAGE_BYTES:,} bytes. Send less."
@@ -33,6 +31,8 @@ _MAX_META_BYTES = 4096
 
 
 class PlainCall(NamedTuple):
+    gate: Gate
+    origin: Origin
     id: str | int
     name: str
     arguments: dict[str, Any]
@@ -42,8 +42,8 @@ def is_id(value: object) -> TypeGuard[str | int]:
     return type(value) is str or (type(value) is int and value.bit_length() < 64)
 
 
-def plain_call(message: Any, version: str, routing: Routing | None, gate: Gate, caller: Caller) -> PlainCall | None:
-    """The call in a decoded message, if this lane may take it. `version` is the connection's or the header's."""
+def plain_call(message: Any, gate: Gate, origin: Origin, routing: Routing | None = None) -> PlainCall | None:
+    """The call in a decoded message, if this lane may take it."""
     if type(message) is not dict or len(message) != 4 or message.get("method") != "tools/call":
         return None
     request_id, params = message.get("id"), message.get("params")
@@ -52,23 +52,23 @@ def plain_call(message: Any, version: str, routing: Routing | None, gate: Gate, 
     name, arguments = params.get("name"), params.get("arguments", {})
     if not is_id(request_id) or type(name) is not str or type(arguments) is not dict:
         return None
-    tool = gate.tools(caller).get(name)
+    tool = gate.tools(origin.caller).get(name)
     if tool is None or tool.is_action:
         return None
     try:
         meta = orjson.dumps(params.get("_meta", {}))
     except orjson.JSONEncodeError:
         return None
-    if len(meta) > _MAX_META_BYTES or not _well_formed(name, meta, version, routing):
+    if len(meta) > _MAX_META_BYTES or not _well_formed(name, meta, origin.protocol_version, routing):
         return None
-    return PlainCall(request_id, name, arguments)
+    return PlainCall(gate, origin, request_id, name, arguments)
 
 
 @lru_cache(maxsize=512)
-def _well_formed(name: str, meta_json: bytes, version: str, routing: Routing | None) -> bool:
+def _well_formed(name: str, meta_json: bytes, version: str | None, routing: Routing | None) -> bool:
     """The SDK's verdict on all but the arguments, which is the same for each call by one client of one tool."""
     meta = orjson.loads(meta_json)
-    if not isinstance(meta, dict) or not _NEEDS_THE_SDK.isdisjoint(meta):
+    if version is None or not isinstance(meta, dict) or not _NEEDS_THE_SDK.isdisjoint(meta):
         return False
     params = {"name": name, "_meta": meta}
     if version in HANDSHAKE_PROTOCOL_VERSIONS:
@@ -89,11 +89,12 @@ def _well_formed(name: str, meta_json: bytes, version: str, routing: Routing | N
     return True
 
 
-def response(call: PlainCall, reply: Reply, version: str, server_info: Mapping[str, Any]) -> bytes:
+async def answer(call: PlainCall) -> bytes:
+    reply = await call.gate.call(call.origin, call.name, call.arguments)
     result = result_fields(reply, orjson.Fragment(reply.json))
-    if version in MODERN_PROTOCOL_VERSIONS:
+    if call.origin.protocol_version in MODERN_PROTOCOL_VERSIONS:
         result["resultType"] = "complete"
-        result["_meta"][types.SERVER_INFO_META_KEY] = server_info
+        result["_meta"][types.SERVER_INFO_META_KEY] = SERVER_INFO
     return orjson.dumps({"jsonrpc": "2.0", "id": call.id, "result": result})
 
 

@@ -6,17 +6,17 @@ import signal
 import socket
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
+from typing import cast
 
 import uvicorn
 
 from plantgate.config.settings import Config
 from plantgate.runtime import Runtime
 from plantgate.server.app import App
+from plantgate.server.connection import Connection
 from plantgate.server.context import Serving
 from plantgate.server.launch import Launch
-
-# Longer than the 60 s for which load balancers keep an idle connection, so that they are the ones to close it.
-_KEEP_ALIVE_SECONDS = 75
 
 
 async def serve_http(config: Config, launch: Launch, on_ready: Callable[[], None]) -> None:
@@ -36,7 +36,7 @@ class _Server(uvicorn.Server):
         super().__init__(
             uvicorn.Config(
                 app,
-                http="httptools",
+                http=cast("type[asyncio.Protocol]", partial(Connection, app)),
                 ws="none",
                 lifespan="off",
                 log_config=None,
@@ -45,7 +45,6 @@ class _Server(uvicorn.Server):
                 server_header=False,
                 proxy_headers=bool(http.trusted_proxies),
                 forwarded_allow_ips=[str(network) for network in http.trusted_proxies],
-                timeout_keep_alive=_KEEP_ALIVE_SECONDS,
                 ssl_certfile=http.tls and http.tls.certificate,
                 ssl_keyfile=http.tls and http.tls.key,
             )

@@ -56,14 +56,17 @@ class Provider:
                 raise ProviderDownError
         return self._metadata
 
-    async def claims(self, token: str, audience: str) -> dict[str, Any]:
+    def remembered(self, token: str, audience: str) -> dict[str, Any] | None:
+        """The claims of a token that was verified earlier, with the same keys, and has not expired since."""
         age = time.monotonic() - self._fetched
         if age > REFRESH_SECONDS:
             self._start_fetch()
         known = self._verified.get((token, audience))
-        if known is not None and age < TRUST_SECONDS and time.time() < float(known["exp"]):
-            return known
+        return known if known and age < TRUST_SECONDS and time.time() < float(known["exp"]) else None
 
+    async def claims(self, token: str, audience: str) -> dict[str, Any]:
+        if known := self.remembered(token, audience):
+            return known
         header = _header(token)
         await self.metadata()
         claims = self._decode(token, header, audience)

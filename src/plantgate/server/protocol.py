@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from importlib.metadata import version
 from typing import Any
 
 import mcp_types as types
@@ -16,7 +15,7 @@ from plantgate.core.errors import UnknownToolError
 from plantgate.server import library
 from plantgate.server.context import Context, Serving, gate_of, origin_of
 from plantgate.server.listeners import Listeners
-from plantgate.server.results import tool_result
+from plantgate.server.results import SERVER_INFO, tool_result
 from plantgate.tools.definitions import definition
 
 PROGRESS_SECONDS = 1.0
@@ -35,9 +34,9 @@ def build_server(serving: Serving, listeners: Listeners) -> Server[Serving]:
             await supervisor.settle()
 
     server = Server(
-        "plantgate",
-        title="Plantgate",
-        version=version("plantgate"),
+        SERVER_INFO["name"],
+        title=SERVER_INFO["title"],
+        version=SERVER_INFO["version"],
         instructions=runtime.gate.instructions,
         lifespan=lifespan,
         cache_hints=dict.fromkeys(CACHEABLE_METHODS, CacheHint(ttl_ms=0, scope="private")),

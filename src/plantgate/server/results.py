@@ -1,11 +1,14 @@
 """A gate's reply in the protocol's shape."""
 
 from base64 import b64encode
+from importlib.metadata import version
 from typing import Any
 
 import mcp_types as types
 
 from plantgate.core.answer import Reply
+
+SERVER_INFO = {"name": "plantgate", "title": "Plantgate", "version": version("plantgate")}
 
 
 def result_fields(reply: Reply, structured: object) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 import asyncio
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from starlette.types import Scope
@@ -48,22 +48,30 @@ class SignIn:
         self._follow_config()
         serving.runtime.on_reload(self._follow_config)
 
-    async def identify(self, token: str | None, scope: Scope) -> Caller:
+    def recognise(self, token: str | None) -> Caller | None:
+        """The caller, where that takes no waiting. For None, `identify` has the last word."""
         if self.anonymous:
             return self._serving.local_caller()
+        if not token:
+            return None
         # Digests are compared, so the time that this takes tells nothing of a key.
-        digest = key_digest(token) if token else None
-        if caller := self._keys.get(digest or ""):
+        digest = key_digest(token)
+        if caller := self._keys.get(digest):
             return caller
-        if digest and digest == self._token_digest and not self._serving.runtime.config.auth.signs_in:
+        if digest == self._token_digest and not self._serving.runtime.config.auth.signs_in:
             return self._serving.local_caller()
+        if self.provider and (claims := self.provider.remembered(token, self.provider.settings.audience)):
+            with suppress(SignInError):
+                return self._client(claims, self.provider.settings)
+        return None
+
+    async def identify(self, token: str | None, scope: Scope) -> Caller:
+        if caller := self.recognise(token):
+            return caller
         with self._failures.audited(scope):
             if not token:
                 raise SignInError(401, None, "Sign in: send the header `Authorization: Bearer <token>`.")
-            claims, oidc = await self._verified(token, lambda oidc: oidc.audience)
-            if not set(oidc.scopes) <= _names(claims.get("scope", claims.get("scp")), " "):
-                raise SignInError(403, "insufficient_scope", "The token lacks a required scope.", _name(claims))
-            return self._caller(claims, oidc)
+            return self._client(*await self._verified(token, lambda oidc: oidc.audience))
 
     async def identify_person(self, id_token: str, nonce: str, scope: Scope) -> Caller:
         """Whoever the provider has just signed in to the web page."""
@@ -88,6 +96,11 @@ class SignIn:
             if provider is self.provider:
                 return claims, provider.settings
         raise SignInError(401, "invalid_token", "The token is not known here.")
+
+    def _client(self, claims: Mapping[str, Any], oidc: Oidc) -> Caller:
+        if not set(oidc.scopes) <= _names(claims.get("scope", claims.get("scp")), " "):
+            raise SignInError(403, "insufficient_scope", "The token lacks a required scope.", _name(claims))
+        return self._caller(claims, oidc)
 
     def _caller(self, claims: Mapping[str, Any], oidc: Oidc) -> Caller:
         roles = self._serving.runtime.config.roles

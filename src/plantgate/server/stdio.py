@@ -19,7 +19,6 @@ from pydantic import ValidationError
 
 from plantgate.config.settings import Config
 from plantgate.core.caller import Claim, Origin
-from plantgate.gate import Gate
 from plantgate.runtime import Runtime
 from plantgate.server import direct
 from plantgate.server.context import Serving
@@ -49,7 +48,6 @@ class _Connection:
         self._pipes = pipes
         self._listeners = Listeners(serving.runtime)
         self._server = build_server(serving, self._listeners)
-        self._server_info = self._server.server_info_stamp
         self._to_sdk, self._sdk_input = anyio.create_memory_object_stream[SessionMessage | Exception](math.inf)
         self._sdk_output, self._from_sdk = anyio.create_memory_object_stream[SessionMessage](math.inf)
         self._version: str | None = None
@@ -104,18 +102,17 @@ class _Connection:
     def _take_directly(self, message: Any) -> bool:
         if self._version is None:
             return False
-        gate, caller = self._serving.runtime.gate, self._serving.local_caller()
-        call = direct.plain_call(message, self._version, None, gate, caller)
+        origin = Origin(self._serving.local_caller(), "stdio", self._version)
+        call = direct.plain_call(message, self._serving.runtime.gate, origin)
         if call is None:
             return False
-        task = self._loop.create_task(self._answer(gate, Origin(caller, "stdio", self._version), call, self._version))
+        task = self._loop.create_task(self._answer(call))
         self._direct_calls[task] = call.id
         task.add_done_callback(self._direct_calls.pop)
         return True
 
-    async def _answer(self, gate: Gate, origin: Origin, call: direct.PlainCall, version: str) -> None:
-        reply = await gate.call(origin, call.name, call.arguments)
-        self._pipes.write_line(direct.response(call, reply, version, self._server_info))
+    async def _answer(self, call: direct.PlainCall) -> None:
+        self._pipes.write_line(await direct.answer(call))
 
     def _hand_to_sdk(self, decoded: Any) -> None:
         try:
