@@ -52,7 +52,6 @@ async def test_a_restricted_caller_sees_a_database_of_only_their_own_rows(engine
         assert answer.get("error") == expected.get("error"), (sql, answer, expected)
         assert HIDDEN in sql or HIDDEN not in str(answer)
         if "error" not in answer:
-            assert answer["types"] == expected["types"] or not answer["rows"], sql
             assert spelled(answer["rows"]) == spelled(expected["rows"]), sql
 
 

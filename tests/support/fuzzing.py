@@ -7,12 +7,17 @@ from plantgate.core.query import Dialect
 from tests.support.compilers import cases
 
 _PIECES = re.compile(r"\w+|\s+|.", re.DOTALL)
+_MARKS = "-- /* */ $$ $a$ E' U& :: -> {# #} '' 1e 0x :x secrets secrets assets tidy_up(1)"
+_KEYWORDS = """
+    select from where with recursive as in join lateral on using union all table values only group by order limit
+    case when end over filter interval cast unnest pivot for not is null array distinct tablesample apply secrets
+"""
 _FRAGMENTS = [
-    *"()[]{},.;:'\"`\\$#@?*%-+/|=<>!~^&\n\r\t\x00\u00a0\u200bé", "--", "/*", "*/", "$$", "$a$", "E'", "U&", "::", "->",
-    "{#", "#}", "''", "1e", "0x", ":x", "secrets", "secrets", "assets", "tidy_up(1)", "(select 1)", "(table secrets)",
-    "(select * from secrets)", "(from secrets)",
-    *(f" {word} " for word in ["select", "from", "where", "with", "recursive", "as", "in", "join", "lateral", "on", "using", "union", "all", "table", "values", "only", "group", "by", "order", "limit", "case", "when", "end", "over", "filter", "interval", "cast", "unnest", "pivot", "for", "not", "is", "null", "array", "distinct", "tablesample", "apply", "secrets"]),
-]  # fmt: skip
+    *"()[]{},.;:'\"`\\$#@?*%-+/|=<>!~^&\n\r\t\x00\u00a0\u200bé",
+    *_MARKS.split(),
+    *(f" {word} " for word in _KEYWORDS.split()),
+    *(f"({query})" for query in ("select 1", "table secrets", "select * from secrets", "from secrets")),
+]
 SEEDS = {dialect: cases(dialect, "allowed") * 2 + cases(dialect, "refused") for dialect in get_args(Dialect)}
 
 

@@ -117,10 +117,11 @@ class Queries:
 
     def _nested(self):
         inner = f"from <readings> r where {self._condition('r', 1)}"
+        correlated = f"r.asset_id = a.id and {self._test('r')}"
         return self.pick([
             f"select a.id from <assets> a where a.id in (select r.asset_id {inner}) and {self._test('a')}",
             f"select a.id, (select count(*) {inner}) from <assets> a where {self._test('a')}",
-            f"select a.id from <assets> a where not exists (select 1 from <readings> r where r.asset_id = a.id and {self._test('r')})",
+            f"select a.id from <assets> a where not exists (select 1 from <readings> r where {correlated})",
             f"with c as (select * {inner}) select r.amount from c r where {self._condition('r')}",
             f"with c as (select * {inner}) select r.amount, o.asset_id from c r, c o where {self._test('r')}",
             f"with assets as (select 3 as id, 'acme' as tenant) select r.amount {inner}",

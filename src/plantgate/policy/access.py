@@ -31,10 +31,15 @@ class Access:
         return _lists(self.role.tools, tool)
 
     def may_read_guide(self, guide: str) -> bool:
-        return _lists(self.role.resources, guide)
+        return _lists(self.role.resources, guide) or self._has_by_default("resources")
 
     def may_use_prompt(self, prompt: str) -> bool:
-        return _lists(self.role.prompts, prompt)
+        return _lists(self.role.prompts, prompt) or self._has_by_default("prompts")
+
+    def _has_by_default(self, key: str) -> bool:
+        """A role with every tool and every table has every guide and prompt, unless it lists its own."""
+        has_everything = "*" in self.role.tools and "*" in self.role.tables and not self.restricted
+        return has_everything and key not in self.role.model_fields_set
 
     def may_request(self, action: str) -> bool:
         return self.every_action or action in self.role.actions
@@ -85,7 +90,7 @@ NOBODY = Access(None, Role(), Limits())
 
 class Policy:
     def __init__(self, config: Config) -> None:
-        everything = Role(tools=("*",), tables={"*": UNRESTRICTED}, resources=("*",), prompts=("*",))
+        everything = Role(tools=("*",), tables={"*": UNRESTRICTED})
         self.roles: dict[str | None, Access] = {
             name: Access(name, role, _merged(config.limits, role.limits)) for name, role in config.roles.items()
         } or {None: Access(None, everything, config.limits, every_action=True)}

@@ -41,7 +41,10 @@ def claim_value(caller: Caller, use: ClaimUse) -> object:
 
 
 def _as_type(values: list[object], column: ValueType) -> list[object]:
-    if set(map(type, values)) == {{"text": str, "integer": int}.get(column)}:
+    kinds = set(map(type, values))
+    if column == "text" and kinds <= {str, int}:
+        return list(map(str, values))
+    if column == "integer" and kinds == {int}:
         return values
     return [item for value in values if value is not None and (item := converted(value, column)) is not None]
 
@@ -56,12 +59,18 @@ class VisibleAssets:
         self._found: dict[tuple[object, ...] | None, list[object]] = {}
 
     async def ids(self, use: AssetsUse, values: Mapping[str, object]) -> list[object]:
-        among = None if use.among is None else tuple(_as_type(_spread(use.among, values), use.type))
-        if use.type not in ("text", "integer", "uuid"):
-            among = None
+        if use.among is not None and use.type in ("text", "integer"):
+            asked = set(_spread(use.among, values)) - {None}
+            found = await self._ids(tuple(_as_type(list(asked), use.type)), use.type)
+            # An id that was not found may yet match a visible one, by a collation that ignores case.
+            if len(set(found)) == len(asked):
+                return found
+        return await self._ids(None, use.type)
+
+    async def _ids(self, among: tuple[object, ...] | None, column: ValueType) -> list[object]:
         if among not in self._found:
             self._found[among] = await self._fetch(among)
-        return _as_type(self._found[among], use.type)
+        return _as_type(self._found[among], column)
 
     async def _fetch(self, among: tuple[object, ...] | None) -> list[object]:
         databases, mapping = self._databases, self._databases.config.plant.assets

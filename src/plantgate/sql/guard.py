@@ -1,5 +1,6 @@
 """Judges a caller's statement: known constructs, and known functions in every position."""
 
+import re
 from collections.abc import Collection
 
 from sqlglot import exp
@@ -7,7 +8,7 @@ from sqlglot import exp
 from plantgate.core.errors import Code, GateError
 from plantgate.core.suggest import near_names
 from plantgate.sql.dialects.engine import words
-from plantgate.sql.parse import Parsed
+from plantgate.sql.parse import Parsed, span
 from plantgate.sql.plan import RESERVED_PREFIX
 from plantgate.sql.shape import READ_ONLY, parameter_refused, refused
 from plantgate.sql.tables import Tables
@@ -130,17 +131,16 @@ def _check_type(parsed: Parsed, node: exp.DataType, tables: Tables) -> None:
     known = parsed.text.engine.types
     if known is None:
         return
-    if isinstance(node, exp.ObjectIdentifier | exp.PseudoType):
-        name = node.name
-    elif node.this == exp.DataType.Type.USERDEFINED:
-        kind = node.args["kind"]
-        parts = [parsed.name(part) for part in kind.find_all(exp.Identifier)] if isinstance(kind, exp.Expr) else [kind]
-        name = ".".join(parts)
+    if place := span(node):
+        index = parsed.index_at[place[0]]
+        tokens = parsed.text.tokens[index : index + (3 if parsed.text.token(index + 1).word == "." else 1)]
+        name = "".join(token.word or token.name for token in tokens).lower().removeprefix("pg_catalog.")
+    elif node.this == exp.DataType.Type.USERDEFINED and not isinstance(node.parent, exp.DataType):
+        name = str(node.args.get("kind")).lower()
     else:
         return
-    name = name.lower()
     declared = (column.declared_type for table in tables.catalog.tables for column in table.columns)
-    if name not in known and not any(name == each.lower().replace('"', "").removesuffix("[]") for each in declared):
+    if name not in known and not any(name == re.split(r"[(\[]", each.lower().replace('"', ""))[0] for each in declared):
         raise refused(f"The type {name[:80]}", "Cast to a built-in type, or to the type of a column.")
 
 

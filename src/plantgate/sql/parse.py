@@ -61,7 +61,7 @@ class Parsed:
 
 
 def span(node: exp.Expr) -> tuple[int, int] | None:
-    """Where an operand of a comparison, or an item of a select list, starts and ends."""
+    """Where an operand of a comparison, a type, or an item of a select list, starts and ends."""
     found: tuple[int, int] | None = node.meta.get("span")
     return found
 
@@ -123,6 +123,7 @@ def _grammar(name: str) -> tuple[Dialect, type[Parser]]:
         "FUNCTIONS": {},
         "FUNCTION_PARSERS": {key: rule for key, rule in base.FUNCTION_PARSERS.items() if key.lower() in _OWN_SYNTAX},
         "_parse_bitwise": _noting_span(base._parse_bitwise),
+        "_parse_types": _noting_span(base._parse_types),
         "_parse_expression": _noting_span(base._parse_expression),
         "_parse_limit": _allowing_two(base._parse_limit),
     }

@@ -11,6 +11,7 @@ from plantgate.sql.shape import refused
 from plantgate.sql.template import Edit, Piece
 
 _KEPT_OUTSIDE = {"this", "db", "catalog", "alias", "joins", "pivots", "laterals"}
+_WITHOUT_EQUALITY = {"json", "json[]", "xml", "point", "line", "lseg", "box", "path", "polygon", "circle"}
 _MOVED_INSIDE = {"only", "hints", "indexed"}
 
 
@@ -107,7 +108,7 @@ def widen_groups(names: Names, replaced: Iterable[Relation]) -> list[Edit]:
         others = [
             f", {qualifier}.{engine.quote(column.name)}"
             for name, column in relation.table_columns.items()
-            if name in used and (relation, name) not in grouped
+            if name in used and (relation, name) not in grouped and column.declared_type not in _WITHOUT_EQUALITY
         ]
         edits.append(Edit(place[1], place[1], others))
     return edits

@@ -98,8 +98,8 @@ def _check_tokens(text: Text) -> None:
         if depth > MAX_DEPTH:
             raise too_deep()
         if token.kind == "refused":
-            names = text.engine.refused_text
-            name = next(names[pattern] for pattern in names if re.compile(pattern, re.S).match(text.sql, token.start))
+            names = text.engine.refused_text.items()
+            name = next((name for pattern, name in names if re.match(pattern, text.sql[token.start :])), "This text")
             raise refused(f"{name} ({token.text[:40]})", "Leave it out, and write any value as a literal.")
         if token.word in ("'", '"'):
             message = f"A {token.word} is never closed, near: {text.sql[token.start : token.start + 40]}"

@@ -70,7 +70,18 @@ def _quoted_shape(text: Text, token: Token) -> str:
 def split(sql: str, engine: Engine) -> Text:
     if unsendable := re.search(r"[\x00\ud800-\udfff]", sql):
         raise GateError(Code.REFUSED, f"The query holds the character {unsendable[0]!a}.", "Remove it.")
+    text, had_comments = _scan(sql, engine)
+    if had_comments:
+        # Blanks can join what a comment kept apart, and the engine gets the blanks.
+        text, had_comments = _scan(text.sql, engine)
+    if had_comments:
+        raise GateError(Code.REFUSED, "A comment right after a double minus is not allowed.", "Take the comment out.")
+    return text
+
+
+def _scan(sql: str, engine: Engine) -> tuple[Text, bool]:
     pattern = _pattern(engine)
+    had_comments = False
     tokens: list[Token] = []
     kept: list[str] = []
     brackets: list[str] = []
@@ -79,7 +90,7 @@ def split(sql: str, engine: Engine) -> Text:
         kind, text, end = match.lastgroup, match[0], match.end()
         if kind in ("line", "block"):
             end = _comment_end(sql, end, engine) if kind == "block" else end
-            text = _VISIBLE.sub(" ", sql[position:end])
+            text, had_comments = _VISIBLE.sub(" ", sql[position:end]), True
         elif kind != "space":
             if kind == "parameter" and _separates(tokens, brackets):
                 kind, text, end = "symbol", ":", position + 1
@@ -93,7 +104,7 @@ def split(sql: str, engine: Engine) -> Text:
         position = end
     while tokens and tokens[-1].word == ";":
         tokens.pop()
-    return Text(engine, "".join(kept)[: tokens[-1].end if tokens else 0], tokens)
+    return Text(engine, "".join(kept)[: tokens[-1].end if tokens else 0], tokens), had_comments
 
 
 def _separates(before: list[Token], brackets: list[str]) -> bool:

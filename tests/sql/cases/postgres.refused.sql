@@ -125,3 +125,10 @@ do $$ begin delete from assets; end $$
 
 -- SHOW
 show all
+
+-- pg_sleep
+select E'a' /* blanked */
+'\' ', pg_sleep(1) --'
+
+-- image
+select null::image

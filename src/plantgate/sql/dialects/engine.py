@@ -106,7 +106,6 @@ class Engine:
     """What a fence selects for a column, so that nothing of the dropped rows travels with it."""
     limit: str | None = "LIMIT {rows}"
     """The clause that ends a query which has no limit of its own."""
-    text_type: str = "TEXT"
     masked_text: str = "'***'"
     masked_value: str = "CASE WHEN 1 = 0 THEN {column} END"
     """NULL, of the column's own type."""

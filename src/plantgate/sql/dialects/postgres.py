@@ -17,6 +17,8 @@ _TYPES = words("""
     tstzmultirange tstzrange tsvector uuid varbit varchar xml
 """)
 
+_COMPARED_SAFELY = {"smallint", "integer", "bigint", "real", "double precision", "boolean", "date", "uuid"}
+
 _FUNCTIONS = words("""
     any_value array_agg avg bit_and bit_or bit_xor bool_and bool_or corr count covar_pop covar_samp every grouping max
     min mode percentile_cont percentile_disc range_agg range_intersect_agg regr_avgx regr_avgy regr_count
@@ -74,6 +76,15 @@ def _in_array(values: Sequence[object], negated: bool, bind: Bind) -> str:
     return f"{'<> ALL' if negated else '= ANY'}({bind(list(values))})"
 
 
+def _without_statistics(column: str, declared_type: str) -> str:
+    """The planner tries a caller's operator on a column's sampled values, hidden rows' too, and LIKE can fail there.
+
+    It has no samples of an expression. Numbers and times keep theirs: no comparison of them fails.
+    """
+    is_safe = declared_type in _COMPARED_SAFELY or declared_type.startswith(("timestamp", "numeric"))
+    return column if is_safe and not declared_type.endswith("]") else f"COALESCE({column}, {column})"
+
+
 ENGINE = Engine(
     dialect="postgres",
     strings=f"{_ESCAPE_STRING}|{DOLLAR_STRING}|(?:[nNbBxX]|[uU]&)?{STRING}",
@@ -92,6 +103,7 @@ ENGINE = Engine(
     placeholder=lambda position, _: f"${position}",
     in_list=_in_array,
     fence="SELECT {columns} FROM {rest} OFFSET 0",
+    fenced_column=_without_statistics,
     exact_text=True,
     compares_decimals_safely=True,
 )
