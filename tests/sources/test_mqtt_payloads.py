@@ -1,14 +1,18 @@
 import json
 from datetime import UTC, datetime, timedelta
+from random import Random
+from unittest.mock import Mock
 from zoneinfo import ZoneInfo
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from paho.mqtt.enums import MQTTProtocolVersion
 
 from plantgate.config.plant import Live
 from plantgate.sources.base import LiveReading
 from plantgate.sources.mqtt.board import Board
+from plantgate.sources.mqtt.link import MOST_MESSAGE_BYTES, Link
 from plantgate.sources.mqtt.payloads import Subscription
 
 NOW = datetime(2026, 3, 1, 9, tzinfo=UTC)
@@ -123,3 +127,22 @@ def test_a_full_board_forgets_what_has_been_silent_longest():
         board.post(reading(1, NOW, asset))
 
     assert board.assets() == ["A", "C"]
+
+
+@given(st.lists(st.sampled_from([0, 1, 120, 130, 20_000, MOST_MESSAGE_BYTES]), max_size=5), st.integers())
+def test_messages_are_found_however_the_stream_is_cut(sizes, seed):
+    stream = b""
+    for size in sizes:
+        length = size + 5
+        digits = [length >> shift & 0x7F for shift in range(0, length.bit_length(), 7)]
+        stream += bytes([0x30, *(digit | 0x80 for digit in digits[:-1]), digits[-1]]) + b"\0\3a/b" + b"0" * size
+    link, found = Link(None, Mock(), MQTTProtocolVersion.MQTTv311), []
+    link.hear = lambda topic, payload, _: found.append((topic, len(payload)))
+
+    cuts, start = Random(seed), 0
+    while start < len(stream):
+        end = start + cuts.choice([1, 1, 2, 4096])
+        link._receive(stream[start:end])
+        start = end
+
+    assert found == [("a/b", size) for size in sizes if size < MOST_MESSAGE_BYTES]

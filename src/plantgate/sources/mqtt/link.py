@@ -1,6 +1,6 @@
 """One connection to a broker, never reopened: paho speaks the protocol and asyncio moves the bytes.
 
-On a thread of its own, paho would have to win the interpreter's lock four times for each message, and would fall
+On a thread of its own, paho would have to win the interpreter's lock several times a message, and would fall
 behind whenever the server is busy. Its own reconnection would also send a command a second time.
 """
 
@@ -9,6 +9,7 @@ import secrets
 import ssl
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
+from datetime import UTC, datetime
 from io import BytesIO
 from typing import Any
 
@@ -25,6 +26,7 @@ MOST_MESSAGE_BYTES = 256 * 1024
 _KEEPALIVE_SECONDS = 10
 # About a hundred short messages, so that a flood never holds the event loop for long.
 _BYTES_A_TURN = 4096
+_PUBLISH, _PUBLISH_RETAINED = 0x30, 0x31
 _UNSUPPORTED_VERSION = 0x84
 _LOGIN_REFUSALS = (0x86, 0x87)
 
@@ -41,7 +43,7 @@ class _Socket:
         self.close = writer.close
         self.hold(b"")
 
-    def hold(self, packet: bytes | bytearray) -> None:
+    def hold(self, packet: bytes) -> None:
         self.recv = BytesIO(packet).read
 
     def send(self, data: bytes) -> int:
@@ -62,8 +64,10 @@ class Link(Client):
         super().__init__(CallbackAPIVersion.VERSION2, client_id, protocol=version, reconnect_on_failure=False)
         self._reader = reader
         self._wire = _Socket(writer)
-        self._unread = bytearray()
+        self._unread = b""
         self._to_skip = 0
+        self.hear: Callable[[str, bytes, datetime | None], None] = lambda *_: None
+        """Takes each message's topic, payload and time of arrival, which a retained message does not have."""
 
     def _create_socket(self) -> Any:
         return self._wire
@@ -85,36 +89,42 @@ class Link(Client):
             self._receive(data)
             if not done():
                 # After a short read, a pause lets messages gather: waking for each costs more than handling it.
-                await asyncio.sleep(0 if len(data) == _BYTES_A_TURN else 0.002)
+                await asyncio.sleep(0 if len(data) == _BYTES_A_TURN else 0.005)
 
     def _receive(self, data: bytes) -> None:
-        """Gives paho whole packets, and none of the huge ones that it would gather in memory."""
-        unread = self._unread
-        unread += data
+        """Cuts the stream into packets, and skips the huge ones without gathering them in memory."""
+        skipped = min(self._to_skip, len(data))
+        self._to_skip -= skipped
+        data, start = self._unread + data[skipped:], 0
+        now = datetime.now(UTC)
         while True:
-            if self._to_skip:
-                skipped = min(self._to_skip, len(unread))
-                self._to_skip -= skipped
-                del unread[:skipped]
-            size = _packet_size(unread)
-            if size > MOST_MESSAGE_BYTES:
-                self._to_skip = size
-            elif 0 < size <= len(unread):
-                self._wire.hold(unread[:size])
-                del unread[:size]
-                self.loop_read()
-            else:
+            body, end = _packet_bounds(data, start)
+            if end - body > MOST_MESSAGE_BYTES:
+                self._to_skip, self._unread = end - len(data), b""
                 return
+            if end > len(data):
+                self._unread = data[start:]
+                return
+            # A message at QoS 0 needs no reply, and paho would take longer over it than all that follows.
+            if data[start] in (_PUBLISH, _PUBLISH_RETAINED):
+                payload = body + 2 + int.from_bytes(data[body : body + 2])
+                topic = data[body + 2 : payload].decode(errors="replace")
+                self.hear(topic, data[payload:end], now if data[start] == _PUBLISH else None)
+            else:
+                self._wire.hold(data[start:end])
+                self.loop_read()
+            start = end
 
 
-def _packet_size(data: bytearray) -> int:
-    """Zero until the whole header is there."""
-    length = 0
-    for place, byte in enumerate(data[1:5]):
-        length |= (byte & 0x7F) << 7 * place
-        if byte < 0x80 or place == 3:
-            return 2 + place + length
-    return 0
+def _packet_bounds(data: bytes, start: int) -> tuple[int, int]:
+    """Where the body of the packet at `start` begins and ends. Past the data, if its header is not all there."""
+    length, body = 0, start + 1
+    for byte in data[body : body + 4]:
+        length |= (byte & 0x7F) << 7 * (body - start - 1)
+        body += 1
+        if byte < 0x80 or body == start + 5:
+            return body, body + length
+    return len(data) + 1, len(data) + 1
 
 
 @asynccontextmanager

@@ -5,9 +5,8 @@ import logging
 import ssl
 from collections.abc import Collection
 from contextlib import AbstractAsyncContextManager, suppress
-from datetime import UTC, datetime
+from datetime import datetime
 
-from paho.mqtt.client import MQTTMessage
 from paho.mqtt.enums import MQTTProtocolVersion
 from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
@@ -140,9 +139,9 @@ class MqttSource(LiveSource):
     async def _listen(self) -> None:
         filters = list(dict.fromkeys(subscription.filter for subscription in self._subscriptions))
         grants: list[ReasonCode] = []
-        # paho takes several times as long over a message of MQTT 5, which offers a subscriber nothing more.
+        # Every broker speaks 3.1.1, and version 5 offers a subscriber nothing more.
         async with await self._link(MQTTProtocolVersion.MQTTv311) as link:
-            link.on_message = self._hear
+            link.hear = self._hear
             link.on_subscribe = lambda _client, _data, _id, reasons, _properties: grants.extend(reasons)
             link.subscribe([(topic, 0) for topic in filters])
             async with asyncio.timeout(CONNECT_SECONDS):
@@ -164,14 +163,9 @@ class MqttSource(LiveSource):
                 async with asyncio.timeout(_LULL_SECONDS):
                     await link.until(lambda: False)
 
-    def _hear(self, _client: object, _data: object, message: MQTTMessage) -> None:
-        self._retained += message.retain
-        try:
-            topic = message.topic
-        except UnicodeDecodeError:
-            return
-        arrived = None if message.retain else datetime.now(UTC)
+    def _hear(self, topic: str, payload: bytes, arrived: datetime | None) -> None:
+        self._retained += arrived is None
         for subscription in self._subscriptions:
-            for reading, surely in subscription.readings(topic, bytes(message.payload), arrived):
+            for reading, surely in subscription.readings(topic, payload, arrived):
                 if surely or self._board.has(reading):
                     self._board.post(reading)
