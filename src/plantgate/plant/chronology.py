@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
-from math import ceil, floor, isfinite
+from math import ceil, floor
 from typing import Annotated, Any, NamedTuple
 from zlib import crc32
 
@@ -156,7 +156,7 @@ class Chronology:
 
     def _mark(self, instant: object) -> int | None:
         """On the stored clock, where a stamp in a skipped hour keeps its order. None for what is no time."""
-        if isinstance(instant, int | float | Decimal) and isfinite(instant) and abs(instant) < _LARGEST_MARK:
+        if isinstance(instant, int | float | Decimal) and abs(float(instant)) < _LARGEST_MARK:
             return ceil(instant) if self.newest_first else floor(instant)
         if not isinstance(instant, date):
             return None

@@ -38,7 +38,7 @@ class Event(NamedTuple):
     def shown(self) -> dict[str, Any]:
         cells = self.entry.cells
         labels = {name: cell for name, cell in cells.items() if name not in _SHOWN and cell is not None}
-        event = {name: cells[name] for name in ("id", "time", "kind", "message") if name in cells}
+        event: dict[str, Any] = {name: cells[name] for name in ("id", "time", "kind", "message") if name in cells}
         event["source"] = self.source
         if cells.get("link"):
             event["link"] = cells["link"]
