@@ -2,9 +2,9 @@
 
 import re
 from datetime import timedelta
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from plantgate.config.base import Duration, Section
 
@@ -49,6 +49,24 @@ class Live(Section):
     """The unit of each metric."""
     max_age: Duration = timedelta(minutes=15)
     """An older reading decides nothing."""
+
+    @model_validator(mode="after")
+    def _names_its_readings(self) -> Self:
+        if self.topic is None:
+            if not (self.asset and self.metrics):
+                raise ValueError("Give a `topic` for MQTT, or `asset` and the node ids under `metrics` for OPC UA.")
+            return self
+        segments = self.topic.split("/")
+        for segment in segments:
+            if not re.fullmatch(r"\{asset\}|\{metric\}|[+#]|[^{}+#\x00]*", segment):
+                raise ValueError(f"{segment!r} cannot be part of a topic. {{asset}}, {{metric}}, + and # stand alone.")
+        if "#" in segments[:-1]:
+            raise ValueError("# can only end a topic. Use + for one segment.")
+        if max(map(segments.count, ("{asset}", "{metric}"))) > 1:
+            raise ValueError("{asset} and {metric} can each stand once in a topic. Use + for other segments.")
+        if ("{asset}" in segments) == bool(self.asset):
+            raise ValueError("Name the asset once: put {asset} in the topic, or else give `asset`.")
+        return self
 
 
 class PlantSettings(Section):

@@ -41,12 +41,12 @@ def draw(title: str, panels: Sequence[tuple[Series, Band]], span: Range, zone: t
             _gaps(axes, series, span)
             _limits(axes, band)
             _frame(axes, series)
-        locator = AutoDateLocator(tz=zone, minticks=4, maxticks=11)
+        locator = AutoDateLocator(tz=zone, minticks=4, maxticks=11)  # type: ignore[no-untyped-call]
         formats = ["%Y", "%b", "%d %b", "%H:%M", "%H:%M", "%H:%M:%S"]
         zeros = ["%Y", "%Y", "%d %b", "%d %b", "%H:%M", "%H:%M:%S"]
         column[-1].xaxis.set_major_locator(locator)
         column[-1].xaxis.set_major_formatter(
-            ConciseDateFormatter(locator, zone, formats, zero_formats=zeros, show_offset=False)
+            ConciseDateFormatter(locator, zone, formats, zero_formats=zeros, show_offset=False)  # type: ignore[no-untyped-call]
         )
         column[-1].set_xlim(span.start, span.end)
         picture = BytesIO()
@@ -91,7 +91,7 @@ def _limits(axes: Axes, band: Band) -> None:
     for name, limit in (("high", band.high), ("low", band.low)):
         if isfinite(limit):
             axes.axhline(limit, color=_RED, linewidth=1.1, linestyle=(0, (5, 3)))
-            where = {"xycoords": ("axes fraction", "data"), "textcoords": "offset points", "va": "center"}
+            where: Any = {"xycoords": ("axes fraction", "data"), "textcoords": "offset points", "va": "center"}
             axes.annotate(f"{name} {_number(limit)}", (1, limit), (4, 0), size=8.5, color=_RED, **where)
 
 

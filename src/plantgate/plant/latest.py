@@ -113,9 +113,10 @@ async def _last_few(reader: Reader, selection: Selection, span: Range, *conditio
         sql = (
             f"SELECT {selection.columns('r_time', 'r_value', 'r_good')} "
             f"FROM {selection.rows(values, clock.within(values, span), *conditions, r_order=order)} "
-            f"ORDER BY r_order DESC {clock.phrases.page.format(rows=_PROBED, skip=0)}"
+            "ORDER BY r_order DESC"
         )
-        return [_reading(selection, signal, *row) for signal, row in await selection.read(reader, sql, values)]
+        rows = await selection.read_first(reader, sql, values, _PROBED)
+        return [_reading(selection, signal, *row) for signal, row in rows]
 
     readings = await by(clock.column, span)
     if readings and clock.kind == "text":

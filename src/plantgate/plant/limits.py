@@ -9,11 +9,14 @@ from typing import Any
 
 from plantgate.config.settings import Config
 from plantgate.plant.clock import Values
+from plantgate.plant.filters import has_id
 from plantgate.plant.latest import Pair
 from plantgate.plant.relation import MappedSelect, Relation, id_text
 from plantgate.plant.stream import read_all
 from plantgate.plant.units import conversion
 from plantgate.reading.reader import Reader
+
+_REQUIRED = ("asset", "metric")
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,23 +87,22 @@ def shown_in(unit: str | None, value: float, measured: str | None) -> float | No
 class Thresholds:
     def __init__(self, config: Config) -> None:
         settings = config.plant.thresholds
-        self.mapping = settings and MappedSelect(config, ("plant", "thresholds"), settings, ("asset", "metric"))
+        self.mapping = MappedSelect(config, ("plant", "thresholds"), settings, _REQUIRED) if settings else None
 
     async def open(self, reader: Reader) -> Relation | None:
-        relation = self.mapping and await self.mapping.open(reader)
+        relation = await self.mapping.open(reader) if self.mapping else None
         if relation and not (relation.has("low") or relation.has("high")):
             raise relation.mapping.missing(relation, "high")
         return relation
 
     async def of(self, reader: Reader, assets: Collection[str]) -> dict[Pair, list[Threshold]]:
         relation = await self.open(reader)
-        keys = relation.keys("asset", assets) if relation else []
-        if relation is None or not keys:
+        if relation is None:
             return {}
         names, values = [name for name in ("asset", "metric", "low", "high", "unit") if relation.has(name)], Values()
         sql = (
             f"SELECT {', '.join(map(relation.column, names))} FROM {relation.table} "
-            f"WHERE {relation.column('asset')} IN {values.bind(keys)} AND {relation.column('metric')} IS NOT NULL"
+            f"WHERE {has_id(relation, values, 'asset', assets)} AND {relation.column('metric')} IS NOT NULL"
         )
         found: dict[Pair, list[Threshold]] = defaultdict(list)
         for cells in await read_all(reader, relation, sql, values):

@@ -16,7 +16,6 @@ from plantgate.core.errors import Code, GateError
 from plantgate.core.query import Rows, ValueType
 from plantgate.core.suggest import near_names
 from plantgate.plant.clock import TICKS_PER_SECOND, Clock, Kind
-from plantgate.policy.access import Access
 from plantgate.reading.reader import Author, Reader, Statement
 from plantgate.sql.dialects import engine_of
 from plantgate.sql.nesting import as_subquery
@@ -26,6 +25,7 @@ from plantgate.sql.tokens import split
 NUMERIC: tuple[ValueType, ...] = ("integer", "float", "decimal")
 
 _SECONDS_TO_TRUST_COLUMNS = 60
+_MOST_VIEWERS = 1000
 _SAMPLE = 100
 _WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
@@ -81,9 +81,15 @@ class Relation:
         kind = self.type(name)
         if kind == "uuid":
             return [key for text in ids if (key := _uuid(text))]
-        if kind in NUMERIC:
-            return [int(text) for text in ids if _WHOLE_NUMBER.fullmatch(text)]
-        return list(ids)
+        if kind not in NUMERIC:
+            return list(ids)
+        # Where each cell has its own type, a column that began with numbers may go on with names.
+        names = self.mapping.phrases.typed_by_cell
+        return [
+            int(text) if whole else text
+            for text in ids
+            if (whole := _WHOLE_NUMBER.fullmatch(text)) or (names and not _is_number(text))
+        ]
 
     async def read(
         self, reader: Reader, sql: str, values: Mapping[str, object] | None = None, *, rows: int | None = None
@@ -107,7 +113,7 @@ class MappedSelect:
         self._settings = settings
         self._required = required
         self._times = times
-        self._known: dict[Access, tuple[float, Relation]] = {}
+        self._known: dict[object, tuple[float, Relation]] = {}
 
     @property
     def statement(self) -> Statement:
@@ -123,11 +129,19 @@ class MappedSelect:
         return f"({self._parts[1]}) m"
 
     async def open(self, reader: Reader) -> Relation:
-        expires, relation = self._known.get(reader.access, (0.0, None))
+        viewer = self._viewer(reader)
+        expires, relation = self._known.get(viewer, (0.0, None))
         if relation is None or monotonic() > expires:
             relation, sure = await self._inspect(reader)
-            self._known[reader.access] = (monotonic() + _SECONDS_TO_TRUST_COLUMNS * sure, relation)
+            if len(self._known) >= _MOST_VIEWERS:
+                self._known.clear()
+            self._known[viewer] = (monotonic() + _SECONDS_TO_TRUST_COLUMNS * sure, relation)
         return relation
+
+    def _viewer(self, reader: Reader) -> object:
+        """Types learned from one tenant's rows say nothing of another's."""
+        by_rows = self.phrases.typed_by_cell and reader.access.restricted
+        return (reader.access, repr(reader.caller.claims)) if by_rows else reader.access
 
     async def read(
         self, reader: Reader, sql: str, values: Mapping[str, object] | None = None, *, rows: int | None = None
@@ -137,7 +151,7 @@ class MappedSelect:
         except GateError as error:
             if error.code not in (Code.QUERY_FAILED, Code.NOT_FOUND, Code.REFUSED):
                 raise
-            self._known.pop(reader.access, None)
+            self._known.pop(self._viewer(reader), None)
             if error.code is Code.NOT_FOUND and not reader.access.sees_all_of(self.source):
                 message = f"This role is not granted all that plant.{self._keys[1]} reads."
                 raise NotGrantedError(Code.REFUSED, message, "Tell the operator: `plantgate check` names it.") from None
@@ -197,7 +211,7 @@ class MappedSelect:
             )
         kind: Kind
         if stored in ("timestamptz", "timestamp", "date"):
-            kind, zoned = stored, stored == "timestamptz"  # type: ignore[assignment]
+            kind, zoned = stored, stored == "timestamptz"
         elif as_text and (not stamps or any(_ISO_DATE.match(str(stamp)) for stamp in stamps)):
             offsets = {bool(_OFFSET.search(stamp)) for stamp in map(str, stamps) if _ISO_DATE.match(stamp)}
             kind, zoned = "text", False not in offsets

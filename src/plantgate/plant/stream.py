@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from plantgate.config.plant import Telemetry
 from plantgate.core.errors import Code, GateError
 from plantgate.plant.clock import Clock, Values
+from plantgate.plant.filters import has_id
 from plantgate.plant.relation import NUMERIC, Relation, id_text
 from plantgate.reading.reader import Reader
 
@@ -26,6 +27,9 @@ class Signal(NamedTuple):
     cells: tuple[tuple[str, Any], ...]
 
 
+Labelled = list[tuple[Signal, tuple[Any, ...]]]
+
+
 @dataclass(frozen=True, slots=True)
 class Stream:
     """All of a long mapping, or the one column of a wide mapping that `metric` names."""
@@ -39,19 +43,15 @@ class Stream:
 
     def select(self, assets: Collection[str], metrics: Collection[str]) -> "Selection | None":
         """None if the mapping cannot hold any of them."""
-        wanted = {"asset": self.relation.keys("asset", assets)}
-        if self.metric is None:
-            wanted["metric"] = self.relation.keys("metric", metrics)
-        elif self.metric not in metrics:
+        if self.metric and self.metric not in metrics:
             return None
+        asked = {"asset": assets} if self.metric else {"asset": assets, "metric": metrics}
+        wanted = {name: sorted(id for id in ids if self.relation.keys(name, [id])) for name, ids in asked.items()}
         return Selection(self, wanted) if all(wanted.values()) else None
 
     async def metrics(self, reader: Reader, asset: str) -> list[str]:
         relation, values = self.relation, Values()
-        keys = relation.keys("asset", [asset])
-        if not keys:
-            return []
-        rest = f"FROM {relation.table} WHERE {relation.column('asset')} = {values.bind(keys[0])}"
+        rest = f"FROM {relation.table} WHERE {has_id(relation, values, 'asset', [asset])}"
         if self.metric is None:
             sql = f"SELECT DISTINCT {relation.column('metric')} {rest}"
             return [id_text(name) for (name,) in await read_all(reader, relation, sql, values) if name is not None]
@@ -107,14 +107,14 @@ def streams_of(relation: Relation, settings: Telemetry) -> list[Stream]:
 class Selection:
     """Some assets' readings of some metrics. `labels` are the columns of `rows` that tell signals apart."""
 
-    def __init__(self, stream: Stream, wanted: Mapping[str, Sequence[object]]) -> None:
+    def __init__(self, stream: Stream, wanted: Mapping[str, Sequence[str]]) -> None:
         self.stream = stream
         self.clock: Clock = stream.relation.clocks["time"]
         self.source = stream.settings.source
         self.max_age: timedelta = stream.settings.max_age
         self._wanted = wanted
         # Grouping by text that can have only one value would cost a fifth of the query.
-        self._varying = [name for name, keys in wanted.items() if len(keys) > 1]
+        self._varying = [name for name, ids in wanted.items() if len(ids) > 1]
         self._labelled = self._varying + ["unit"] * stream.relation.has("unit")
         self.labels = [f"r_{name}" for name in self._labelled]
 
@@ -124,12 +124,7 @@ class Selection:
         columns = {f"r_{name}": relation.column(name) for name in self._labelled}
         columns |= {"r_time": self.clock.instant, "r_value": stream.value}
         columns |= {"r_good": f"CASE WHEN {stream.good} THEN 1 ELSE 0 END", **further}
-        tests = [
-            f"{relation.column(name)} = {values.bind(keys[0])}"
-            if len(keys) == 1
-            else f"{relation.column(name)} IN {values.bind(list(keys))}"
-            for name, keys in self._wanted.items()
-        ]
+        tests = [has_id(relation, values, name, ids) for name, ids in self._wanted.items()]
         if stream.metric:
             # In a wide row, an empty cell is no reading rather than a bad one.
             tests.append(f"{relation.column(stream.metric)} IS NOT NULL")
@@ -156,15 +151,24 @@ class Selection:
     def number(self, values: Values, value: float) -> str:
         return self.clock.phrases.double.format(values.bind(float(value)))
 
-    async def read(self, reader: Reader, sql: str, values: Values) -> list[tuple[Signal, tuple[Any, ...]]]:
+    async def read(self, reader: Reader, sql: str, values: Values) -> Labelled:
         """Runs a query whose columns start with the labels."""
-        rows = await read_all(reader, self.stream.relation, sql, values)
+        return self._labelled_rows(await read_all(reader, self.stream.relation, sql, values))
+
+    async def read_first(self, reader: Reader, sql: str, values: Values, count: int) -> Labelled:
+        """As `read`, for a query that ends in ORDER BY."""
+        sql += " " + self.clock.phrases.page.format(rows=count, skip=0)
+        return self._labelled_rows((await self.stream.relation.read(reader, sql, values, rows=count)).rows)
+
+    def _labelled_rows(self, rows: Sequence[tuple[Any, ...]]) -> Labelled:
         width = len(self.labels)
         signals = {cells: self._signal(cells) for cells in {row[:width] for row in rows}}
         return [(signals[row[:width]], row[width:]) for row in rows]
 
     def _signal(self, cells: tuple[Any, ...]) -> Signal:
-        known = {name: keys[0] for name, keys in self._wanted.items()} | dict(zip(self._labelled, cells, strict=True))
+        relation = self.stream.relation
+        known = {name: relation.keys(name, ids[:1])[0] for name, ids in self._wanted.items()}
+        known |= dict(zip(self._labelled, cells, strict=True))
         metric = self.stream.metric or id_text(known["metric"])
         unit = str(known.get("unit") or "").strip() or self.stream.settings.units.get(metric)
         return Signal(id_text(known["asset"]), metric, unit, tuple(known.items()))

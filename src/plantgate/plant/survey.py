@@ -167,4 +167,4 @@ def _excess(selection: Selection, values: Values, band: Band, scale: float) -> s
             bound, stored = selection.number(values, limit), selection.number(values, single(limit))
             distance = f"abs(r_value - {bound}) * {selection.number(values, scale)}"
             arms.append(f"WHEN r_value {beyond} {bound} AND r_value <> {stored} THEN {distance}")
-    return f"CASE {' '.join(arms)} ELSE 0 END" if arms else "NULL"
+    return f"CASE {' '.join(arms)} ELSE 0 END" if arms else "0"

@@ -1,6 +1,5 @@
 """Every place that holds readings, stored or live, asked as one."""
 
-import asyncio
 from collections.abc import Awaitable, Callable, Collection, Iterable
 from datetime import UTC, datetime
 from typing import TypeVar
@@ -12,7 +11,7 @@ from plantgate.core.suggest import did_you_mean
 from plantgate.plant import latest
 from plantgate.plant.latest import CLOCK_SKEW, Newest, Pair, Reading, newest_of
 from plantgate.plant.limits import Threshold, Thresholds
-from plantgate.plant.partial import unless_down
+from plantgate.plant.partial import together, unless_down
 from plantgate.plant.relation import MappedSelect, NotGrantedError
 from plantgate.plant.stream import Selection, Stream, streams_of
 from plantgate.plant.times import EARLIEST, LATEST, Range
@@ -161,16 +160,3 @@ class Inquiry:
             self.down[source] = result
             return None
         return result
-
-
-async def together(works: Iterable[Awaitable[Item]]) -> list[Item]:
-    """Like `gather`, but a failure stops the rest, and one alone needs no task."""
-    waiting = list(works)
-    if len(waiting) < 2:
-        return [await work for work in waiting]
-    tasks = [asyncio.ensure_future(work) for work in waiting]
-    try:
-        return await asyncio.gather(*tasks)
-    finally:
-        for task in tasks:
-            task.cancel()

@@ -54,7 +54,9 @@ class Check:
 
 def judge_latest(pair: Pair, thresholds: Sequence[Threshold], newest: Newest, now: datetime, *, down: bool) -> Check:
     reading = newest.shown
-    check = Check(*pair, thresholds, unit_of(thresholds, reading and reading.unit), reading=reading, newest=newest)
+    check = Check(
+        *pair, thresholds, unit_of(thresholds, reading.unit if reading else None), reading=reading, newest=newest
+    )
     fresh = [one for one in newest.good if one.is_fresh(now)]
     for one in fresh:
         assert one.value is not None
@@ -86,14 +88,13 @@ def judge_period(
     seen = [(value, signal.unit) for one in surveys for signal, ends in one.extremes.items() for value in ends]
     if live and live.value is not None:
         seen.append((live.value, live.unit))
-    unit = unit_of(thresholds, next((measured for _, measured in seen if measured), None))
-    check = Check(*pair, thresholds, unit)
-    comparable = []
-    for value, measured in seen:
-        band = Band.of(thresholds, measured)
-        check.severity, check.doubt = max(check.severity, band.severity(value)), check.doubt or band.doubt
-        if (shown := shown_in(unit, value, measured)) is not None:
-            comparable.append(shown)
+    bands = {measured: Band.of(thresholds, measured) for _, measured in seen}
+    # The worst value sets the unit, so that a breach can always be shown.
+    seen.sort(key=lambda one: (-bands[one[1]].severity(one[0]), bool(bands[one[1]].doubt), not one[1]))
+    check = Check(*pair, thresholds, unit_of(thresholds, seen[0][1] if seen else None))
+    check.severity = bands[seen[0][1]].severity(seen[0][0]) if seen else 0
+    check.doubt = next((band.doubt for band in bands.values() if band.doubt), None)
+    comparable = [shown for one in seen if (shown := shown_in(check.unit, *one)) is not None]
     missing = uncovered_seconds(surveys, span)
     check.period = period = Period(
         surveys,

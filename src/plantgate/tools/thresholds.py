@@ -141,7 +141,7 @@ def _shown(check: Check, now: datetime) -> Body:
         band = Band.of(check.thresholds, limit_unit)
     usable = reading if check.newest.good else None
     value = shown_in(check.unit, usable.value, usable.unit) if usable and usable.value is not None else None
-    last = evidence.moment(value, usable and usable.time, now) | {"source": reading and reading.source}
+    last = evidence.moment(value, usable.time if usable else None, now) | {"source": reading and reading.source}
     if check.period and not reading:
         last = {}
     body |= {"value": last.pop("value")} if last else {}
