@@ -1,20 +1,17 @@
 """An answer as people read it: tables, and a sparkline for a series."""
 
-import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
-from rich import box
 from rich.console import RenderableType
-from rich.table import Table
 from rich.text import Text
 
+from plantgate.cli.grid import Grid, cell, facts
 from plantgate.cli.terminal import console
 from plantgate.core.answer import Body
 from plantgate.core.text import printable
 
 _BARS = "▁▂▃▄▅▆▇█"
-_STYLES = {"breach": "bold red", "failed": "bold red", "unknown": "yellow", "ok": "green", "done": "green"}
 _SHOWN_ANOTHER_WAY = ("truncated", "notice", "columns", "types", "rows")
 
 
@@ -28,17 +25,6 @@ def show(title: str, body: Body, *, is_error: bool = False) -> None:
     terminal.print(printable(title), style="bold")
     for part in _parts(body):
         terminal.print(part, soft_wrap=isinstance(part, Text))
-
-
-def table(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> Table:
-    rows = list(rows)
-    grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for index, name in enumerate(columns):
-        numeric = any(type(row[index]) in (int, float) for row in rows)
-        grid.add_column(Text(printable(name)), justify="right" if numeric else "left", overflow="fold")
-    for row in rows:
-        grid.add_row(*(_cell(name, value) for name, value in zip(columns, row, strict=True)))
-    return grid
 
 
 def sparkline(series: Body) -> str:
@@ -61,12 +47,12 @@ def _parts(body: Body) -> Iterator[RenderableType]:
     lists = {key: value for key, value in body.items() if _is_list_of_objects(value)}
     for key, value in body.items():
         if key not in (*_SHOWN_ANOTHER_WAY, *lists) and value not in (None, [], {}):
-            yield Text.assemble((f"{printable(key)}: ", "dim"), _cell(key, value))
+            yield Text.assemble((f"{printable(key)}: ", "dim"), cell(key, value))
     if "columns" in body and "rows" in body:
         if "metric" in body:
             yield Text(sparkline(body), style="cyan")
         else:
-            yield table(body["columns"], body["rows"]) if body["rows"] else Text("No rows.")
+            yield Grid(body["columns"], body["rows"]) if body["rows"] else Text("No rows.")
     for key, items in lists.items():
         if key == "series":
             for series in items:
@@ -84,35 +70,23 @@ def _objects(key: str, items: list[Body]) -> Iterator[RenderableType]:
         for name in dict.fromkeys(name for item in items for name in item)
         if name not in nested and any(item.get(name) is not None for item in items)
     ]
-    yield Text(f"{printable(key)}:", style="dim")
-    yield table(names, ([item.get(name) for name in names] for item in items))
+    # What every row has in common is said once, which lets most tables fit.
+    shared = {
+        name: items[0].get(name)
+        for name in names[1:]
+        if len(items) > 2 and name != "verdict" and all(item.get(name) == items[0].get(name) for item in items)
+    }
+    names = [name for name in names if name not in shared]
+    yield Text.assemble("\n", (printable(key), "bold"), "  ", facts(shared))
+    yield Grid(names, ([item.get(name) for name in names] for item in items))
     for item in items:
         owner = " ".join(str(value) for value in list(item.values())[:2])
         for name in sorted(nested):
             if _is_list_of_objects(item.get(name)):
                 yield from _objects(f"{name} of {owner}", item[name])
             elif item.get(name):
-                yield Text.assemble((printable(f"{name} of {owner}: "), "dim"), _cell(name, item[name]))
+                yield Text.assemble((printable(f"{name} of {owner}: "), "dim"), cell(name, item[name]))
 
 
 def _is_list_of_objects(value: Any) -> bool:
     return isinstance(value, list) and bool(value) and all(isinstance(item, dict) for item in value)
-
-
-def _cell(name: str, value: Any) -> Text:
-    style = _STYLES.get(str(value), "") if name in ("verdict", "status", "outcome") else ""
-    return Text(printable(_spelled(value)), style=style)
-
-
-def _spelled(value: Any) -> str:
-    match value:
-        case None:
-            return ""
-        case str():
-            return value
-        case dict():
-            return ", ".join(f"{key} {_spelled(item)}" for key, item in value.items() if item not in (None, {}, []))
-        case list() if all(isinstance(item, str) for item in value):
-            return ", ".join(value)
-        case _:
-            return json.dumps(value, ensure_ascii=False)

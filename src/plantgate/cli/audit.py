@@ -8,7 +8,7 @@ from typing import Any
 import click
 import orjson
 
-from plantgate.cli.answers import table
+from plantgate.cli.grid import Grid
 from plantgate.cli.options import config_option
 from plantgate.cli.terminal import console
 from plantgate.config.load import load_config
@@ -74,5 +74,5 @@ def _show(numbered: deque[tuple[int, dict[str, Any]]], zone: tzinfo) -> None:
     ]
     columns = [name for name in _COLUMNS if any(record.get(name) is not None for record in records)]
     terminal = console()
-    terminal.print(table(columns, ([record.get(name) for name in columns] for record in records)))
+    terminal.print(Grid(columns, ([record.get(name) for name in columns] for record in records)))
     terminal.print(f"The last {len(records)} of {numbered[-1][0]:,} records. Times are in {zone}.", style="dim")

@@ -1,8 +1,4 @@
 import asyncio
-import shlex
-import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import click
@@ -10,6 +6,7 @@ from rich.padding import Padding
 from rich.text import Text
 
 from plantgate.cli.answers import sparkline
+from plantgate.cli.hints import command_line
 from plantgate.cli.terminal import console
 from plantgate.config.load import load_config
 from plantgate.core.errors import SetupError
@@ -30,7 +27,6 @@ def command(folder: Path) -> None:
         asyncio.run(_show_tour(config))
     except* SetupError as errors:
         raise _first(errors) from None
-    program = ["plantgate"] if shutil.which("plantgate") else [sys.executable, "-m", "plantgate"]
     terminal.print("\nNext", style="bold")
     for purpose, *words in (
         ("Attach an assistant (or claude-code, cursor, vscode)", "install", "claude-desktop"),
@@ -38,9 +34,7 @@ def command(folder: Path) -> None:
         ("Decide the pending actions", "approvals"),
         ("See that every call was recorded", "audit"),
     ):
-        line = (subprocess.list2cmdline if sys.platform == "win32" else shlex.join)(
-            [*program, *words, "-c", str(config)]
-        )
+        line = command_line(*words, "-c", str(config))
         terminal.print(Text.assemble(f"  {purpose}:\n    ", (line, "cyan")), soft_wrap=True)
 
 

@@ -25,6 +25,12 @@ def broken_references(config: Config) -> Iterator[tuple[KeyPath, str]]:
         elif identity.role is not None and identity.role not in config.roles:
             yield (*keys, "role"), _unknown("role", identity.role, config.roles)
     for name, role in config.roles.items():
+        for grant in role.tables:
+            source, _, table = grant.partition(".")
+            if grant != "*" and not table:
+                yield ("roles", name, "tables", grant), f"Name the source too, as in <source>.{grant}."
+            elif grant != "*" and source not in config.sources:
+                yield ("roles", name, "tables", grant), _unknown("source", source, config.sources)
         for key, granted, known in (
             ("resources", role.resources, config.resources),
             ("prompts", role.prompts, config.prompts),

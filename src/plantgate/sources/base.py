@@ -86,3 +86,7 @@ class LiveSource(Source):
     @abstractmethod
     async def latest(self, assets: Collection[str]) -> list[LiveReading]:
         """The newest reading of each metric of these assets."""
+
+    @abstractmethod
+    async def assets(self) -> list[str]:
+        """The ids of the assets heard from so far."""

@@ -42,11 +42,13 @@ class AuditTrail:
                 raise OSError(0, "No space left on device")
         except OSError as error:
             self.close()
-            raise GateError(
-                Code.INTERNAL,
-                f"The audit trail cannot be written ({error.strerror}), so the call has no answer.",
-                "The operator must free disk space, or make the `audit` path writable.",
-            ) from error
+            raise _unwritable(error) from error
+
+    def ensure_writable(self) -> None:
+        try:
+            self._current_file()
+        except OSError as error:
+            raise _unwritable(error) from error
 
     def close(self) -> None:
         if self._descriptor is not None:
@@ -82,6 +84,14 @@ class AuditTrail:
             if os.read(descriptor, 1) != b"\n":
                 os.write(descriptor, b"\n")
         return descriptor
+
+
+def _unwritable(error: OSError) -> GateError:
+    return GateError(
+        Code.INTERNAL,
+        f"The audit trail cannot be written ({error.strerror}), so no call can be answered.",
+        "The operator must free disk space, or make the `audit` path writable.",
+    )
 
 
 def read_records(path: Path, damaged: list[str] | None = None) -> Iterator[dict[str, Any]]:

@@ -1,13 +1,13 @@
 """Every tool that a config supports, and each role's share of them."""
 
 from collections.abc import Iterator, Mapping
-from importlib import import_module
-from importlib.util import find_spec
 
 from plantgate.config.settings import Config
 from plantgate.core.errors import SetupError
 from plantgate.core.suggest import did_you_mean
 from plantgate.policy.access import Access, Policy
+from plantgate.reading import grants
+from plantgate.tools import actions, assets, discovery, free_sql, http, incidents, named, procedures, readings
 from plantgate.tools.services import Services
 from plantgate.tools.tool import Tool
 
@@ -16,26 +16,24 @@ BUILT_IN = (
     "get_incident_timeline", "list_tables", "describe_table", "execute_sql_query",
 )  # fmt: skip
 
-_MODULES = ("assets", "readings", "incidents", "discovery", "free_sql", "named", "http", "procedures", "actions")
-
 
 def tools_by_role(services: Services, policy: Policy) -> dict[Access, Mapping[str, Tool]]:
-    tools = _all_tools(services)
-    if problems := list(_unknown_grants(services.config, tools)):
-        raise SetupError("\n".join(problems))
-    return {
+    tools = _every_tool(services)
+    shares: dict[Access, Mapping[str, Tool]] = {
         access: {name: tool for name, tool in tools.items() if _granted(access, tool)}
         for access in policy.roles.values()
     }
+    reads = {access.role_name: {name: tool.reads for name, tool in share.items()} for access, share in shares.items()}
+    if problems := [*_unknown_grants(services.config, tools), *grants.problems(services.config, policy, reads)]:
+        raise SetupError("\n".join(problems))
+    return shares
 
 
-def _all_tools(services: Services) -> dict[str, Tool]:
+def _every_tool(services: Services) -> dict[str, Tool]:
     config = services.config
     tools: dict[str, Tool] = {}
-    for name in _MODULES:
-        if not find_spec(f"plantgate.tools.{name}"):
-            continue
-        for tool in import_module(f"plantgate.tools.{name}").tools(services):
+    for module in (assets, readings, incidents, discovery, free_sql, named, http, procedures, actions):
+        for tool in module.tools(services):
             if tools.setdefault(tool.name, tool) is not tool:
                 section = next((key for key in ("actions", "tools") if tool.name in getattr(config, key)), "modules")
                 raise SetupError(f"{config.place(section, tool.name)}: Two tools are called {tool.name}. Rename one.")
@@ -47,14 +45,14 @@ def _granted(access: Access, tool: Tool) -> bool:
 
 
 def _unknown_grants(config: Config, tools: Mapping[str, Tool]) -> Iterator[str]:
-    actions = [name for name, tool in tools.items() if tool.is_action]
+    changes = [name for name, tool in tools.items() if tool.is_action]
     reads = ["*", *BUILT_IN, *(name for name, tool in tools.items() if not tool.is_action)]
     for role_name, role in config.roles.items():
-        for key, known in (("tools", reads), ("actions", actions), ("approves", actions)):
+        for key, known in (("tools", reads), ("actions", changes), ("approves", changes)):
             for index, name in enumerate(getattr(role, key)):
                 if name in known:
                     continue
-                if name in actions:
+                if name in changes:
                     problem = f"{name} is an action. Grant it under `actions`."
                 elif name == "*":
                     problem = "Actions are never granted by wildcard. List them by name."
