@@ -115,7 +115,8 @@ def dbhub(folder, database, cache):
     )
     file = folder / "dbhub.toml"
     file.write_text(
-        f'[[sources]]\nid = "erp"\ndsn = "{database.url_for("admin:-")}?sslmode=disable"\npool_max_connections = {CONNECTIONS}\n'
+        f'[[sources]]\nid = "erp"\ndsn = "{database.url_for("admin:-")}?sslmode=disable"\n'
+        f"pool_max_connections = {CONNECTIONS}\n"
         f'[[tools]]\nname = "execute_sql"\nsource = "erp"\nreadonly = true\nmax_rows = 200\n{named}'
     )
     serve = [node, str(home / "node_modules/@bytebase/dbhub/dist/index.js"), "--config", str(file)]

@@ -61,9 +61,10 @@ async def disturb(postgres, proxy, broker, write_config, until):
     for fault in cycle((restart_postgres, stall_link, kill_broker, reload_config)):
         await asyncio.sleep(CALM_SECONDS)
         if time.monotonic() + OUTAGE_SECONDS + CALM_SECONDS > until:
-            return done
+            break
         await fault()
         done[fault.__name__] += 1
+    return done
 
 
 async def publish_and_sample(broker, processes, until):
@@ -124,9 +125,7 @@ def broken_promises(tally, samples, effects, audit):
             [median(kind) for kind in zip(*part, strict=True)]
             for part in (replica[quarter : 2 * quarter], replica[-quarter:])
         )
-        print(
-            f"A replica, second quarter to last: {early[0]:.0f} to {late[0]:.0f} MB, {early[1]:.0f} to {late[1]:.0f} open files."
-        )
+        print(f"A replica: {early[0]:.0f} to {late[0]:.0f} MB, {early[1]:.0f} to {late[1]:.0f} open files.")
         if late[0] > early[0] * 1.1 or late[1] > early[1] + 15:
             yield "Memory or open files grew."
 

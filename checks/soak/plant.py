@@ -14,7 +14,8 @@ DEADLINE_SECONDS = 3
 
 SCRIPT = f"""
 create table equipment as
-  select tenant || '-' || n as tag, tenant, n from unnest(array{list(TENANTS)}) tenant, generate_series(0, {ASSETS_EACH - 1}) n;
+  select tenant || '-' || n as tag, tenant, n
+  from unnest(array{list(TENANTS)}) tenant, generate_series(0, {ASSETS_EACH - 1}) n;
 create table limits as select tag, 'pressure' as metric, 5 as high from equipment;
 create table orders as
   select n as id, (array{list(TENANTS)})[n % 2 + 1] as tenant, n * 3 as total from generate_series(0, {ORDERS - 1}) n;

@@ -38,6 +38,9 @@ def broken_references(config: Config) -> Iterator[tuple[KeyPath, str]]:
             for index, entry in enumerate(granted):
                 if entry != "*" and entry not in known:
                     yield ("roles", name, key, index), _unknown(key[:-1], entry, known)
+    for index, name in enumerate(config.http.metrics_roles):
+        if name not in config.roles:
+            yield ("http", "metrics_roles", index), _unknown("role", name, config.roles)
     for name, file in config.resources.items():
         if not file.is_file():
             yield ("resources", name), f"There is no file {file}. Paths are relative to the config."

@@ -13,7 +13,7 @@ from plantgate.core.errors import Code, GateError
 from plantgate.core.secrets import redact
 
 # Cutting these would break paging or hide what was cut.
-_KEPT_WHOLE = frozenset({"notice", "next_cursor", "action_id", "status", "verdict"})
+_KEPT_WHOLE = frozenset({"notice", "next_cursor", "retry_cursor", "action_id", "status", "verdict"})
 # So that shortening a wide table does not also mangle its names, stamps and keys.
 _SHORTEST_TEXT = 64
 _FEWEST_KEYS = 32

@@ -17,29 +17,29 @@ _ROWS_WORTH_TRANSPOSING = 8
 
 def plain(value: Any, zone: tzinfo, depth: int = 0) -> Any:
     """`value` in the types that orjson writes without loss. Stamps that have a zone move to `zone`."""
-    if type(value) in _ALREADY_PLAIN:
+    kind = type(value)
+    if kind in _ALREADY_PLAIN:
         return value
-    if isinstance(value, list | tuple | dict) and depth > _DEEPEST:
+    if kind is int:
+        return value if abs(value) <= _LARGEST_EXACT_INTEGER else format(Decimal(value), "f")
+    if kind is float:
+        return value if isfinite(value) else _non_finite(value)
+    if kind is datetime:
+        return _stamp(value, zone)
+    if kind is Decimal:
+        return format(value, "f")
+    if depth > _DEEPEST:
         return f"(nested deeper than {_DEEPEST} levels)"
-    match value:
-        case list() | tuple():
-            if len(value) >= _ROWS_WORTH_TRANSPOSING and _are_rows(value):
-                return list(zip(*(_column(cells, zone, depth + 2) for cells in zip(*value, strict=True)), strict=True))
-            return [item if type(item) is str else plain(item, zone, depth + 1) for item in value]
-        case dict():
-            return {str(key): plain(item, zone, depth + 1) for key, item in value.items()}
-        case Enum():
-            return plain(value.value, zone, depth)
-        case int():
-            return int(value) if abs(value) <= _LARGEST_EXACT_INTEGER else format(Decimal(value), "f")
-        case float():
-            return float(value) if isfinite(value) else _non_finite(value)
-        case datetime():
-            return _stamp(value, zone)
-        case Decimal():
-            return format(value, "f")
-        case _:
-            return _uncommon(value, zone, depth)
+    depth += 1
+    if kind is dict:
+        return {
+            str(key): item if type(item) in _ALREADY_PLAIN else plain(item, zone, depth) for key, item in value.items()
+        }
+    if kind is list or kind is tuple:
+        if len(value) >= _ROWS_WORTH_TRANSPOSING and _are_rows(value):
+            return list(zip(*(_column(cells, zone, depth + 1) for cells in zip(*value, strict=True)), strict=True))
+        return [item if type(item) in _ALREADY_PLAIN else plain(item, zone, depth) for item in value]
+    return plain(_as_common_type(value), zone, depth)
 
 
 def _are_rows(items: Sequence[Any]) -> bool:
@@ -69,29 +69,39 @@ def _non_finite(value: float) -> str:
 
 def _stamp(value: datetime, zone: tzinfo) -> datetime | str:
     if value.tzinfo is None:
-        return value if type(value) is datetime else value.isoformat()
-    if 1973 < value.year < 9999 and type(value) is datetime:
+        return value
+    if 1973 < value.year < 9999:
         return value.astimezone(zone)
     # Zones had offsets with seconds until 1972, which orjson rounds. The first and last years can overflow.
     return (value.astimezone(zone) if 1 < value.year < 9999 else value).isoformat()
 
 
-def _uncommon(value: Any, zone: tzinfo, depth: int) -> Any:
+def _as_common_type(value: Any) -> object:
     match value:
+        case Enum():
+            return value.value
         case bytes() | bytearray() | memoryview():
             return "\\x" + value.hex()
         case timedelta():
             return f"-{-value}" if value < timedelta(0) else str(value)
+        case datetime():
+            return datetime.combine(value.date(), value.timetz())
         case date() | time():
             return value.isoformat()
+        case int():
+            return int(value)
+        case float():
+            return float(value)
+        case list() | tuple():
+            return list(value)
         case Mapping():
-            return plain(dict(value), zone, depth)
+            return dict(value)
         case set() | frozenset():
-            return plain(sorted(value, key=str), zone, depth)
+            return sorted(value, key=str)
         # A procedure may return a pydantic model or a NumPy value.
         case _ if unpack := getattr(value, "model_dump", None) or getattr(value, "tolist", None):
-            return plain(unpack(), zone, depth)
+            return unpack()
         case _ if dataclasses.is_dataclass(value):
-            return plain({field.name: getattr(value, field.name) for field in dataclasses.fields(value)}, zone, depth)
+            return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
         case _:
             return str(value)

@@ -20,7 +20,7 @@ _DEPLOYED = timedelta(hours=30, minutes=20)
 _OPENED = timedelta(hours=30)
 _ROLLED_BACK = timedelta(hours=28)
 _SPIKE = timedelta(days=12, hours=3)
-_OUTAGE = (timedelta(days=19, hours=9), timedelta(days=19, hours=2))
+_OUTAGE = (timedelta(days=19, hours=16), timedelta(days=19, hours=2))
 _LOGGED_EVENTS = 598
 
 _FARMS = (

@@ -160,7 +160,8 @@ class Checkup:
         sources = [name for name in databases.readable(access) if name not in self._down]
         problems = [text for name in sources for text in await problems_in_catalog(databases, access, name)]
         # A statement that several tools share is reported once.
-        for statement, tool in {each: tool.name for tool in self._tools(access) for each in tool.reads}.items():
+        readers = {statement: tool.name for tool in self._tools(access) for statement in tool.reads}
+        for statement, tool in readers.items():
             try:
                 if statement.source not in self._down:
                     await self._reader(statement.source, access).compile(statement)

@@ -26,7 +26,7 @@ def missing_index(sql: str, engine: Engine, catalog: Catalog) -> str | None:
             columns = ", ".join(map(engine.quote, [*keys, time]))
             name = ".".join(map(engine.quote, [table.name] if by_bare_name else [table.schema, table.name]))
             return (
-                f"{table.name} has no index that finds an asset's readings by time, so questions slow down as it grows. "
+                f"{table.name} has no index that finds an asset's readings by time, so calls slow down as it grows. "
                 f"Add one:\nCREATE INDEX {engine.quote(table.name + '_by_time')} ON {name} ({columns});"
             )
     return None
