@@ -127,10 +127,11 @@ async def measure(gate, broker, sender, options):
         figures = {tool: (summary(quiet[tool]), summary(flooded[tool])) for tool in quiet}
         return figures, sending.result(), lag, resident_mb()
 
-    before = resident_mb()
+    before, cpu = resident_mb(), time.process_time()
     await send(options.topics)
     await eventually(caught_up)
-    print(f"{options.topics:,} topics take {resident_mb() - before:.0f} MB")
+    each = (time.process_time() - cpu) / options.topics * 1e6
+    print(f"{options.topics:,} topics take {resident_mb() - before:.0f} MB, and a message {each:.0f} us of CPU")
     assert (await gate.ask("check_thresholds", asset_id="A-0"))["verdict"] == "ok"
     return [await one_round() for _ in range(options.rounds)]
 

@@ -104,6 +104,19 @@ async def test_a_dead_source_fails_fast_and_recovers(state):
     await pool.close()
 
 
+async def test_calls_that_come_together_after_an_outage_all_succeed(monkeypatch):
+    server = Server()
+    server.state = "down"
+    pool = Pool("plant", 4, server.connect)
+    with monkeypatch.context() as patch:
+        patch.setattr(pooling, "DOWN_SECONDS", 0)
+        await failure(pool.read(Session.work, deadline()))
+    server.state = "up"
+
+    assert all(await asyncio.gather(*(pool.read(Session.work, deadline()) for _ in range(4))))
+    await pool.close()
+
+
 async def test_a_read_is_tried_twice_and_a_write_once():
     pool = Pool("plant", 2, Server().connect)
     tries = []

@@ -28,6 +28,7 @@ VALUES = {
         Decimal("0.10000000000000000001"),
     ],
     "(repeat('[', 2000) || repeat(']', 2000))::json": "[" * 2000 + "]" * 2000,
+    "'[1e999999999]'::json": ["1e999999999"],
     "array[[1, 2], [3, null]]": [[1, 2], [3, None]],
     "array[0.1, null]::real[]": [0.1, None],
     "array['2026-03-01', 'infinity']::date[]": [date(2026, 3, 1), "infinity"],

@@ -58,6 +58,7 @@ class Pool(Generic[C]):
         self._fewest_idle = 0
         self._waiting: deque[asyncio.Future[C]] = deque()
         self._opener: asyncio.Task[None] | None = None
+        self._opening_since = 0.0
         self._sweeper: asyncio.TimerHandle | None = None
         self._chores: set[asyncio.Task[None]] = set()
         self._failure: GateError | None = None
@@ -142,7 +143,8 @@ class Pool(Generic[C]):
 
     async def _wait(self) -> C:
         loop = asyncio.get_running_loop()
-        if self._failure and (self._opener or loop.time() < self._next_attempt):
+        slow_to_answer = self._opener and loop.time() > self._opening_since + DOWN_SECONDS
+        if self._failure and (slow_to_answer or loop.time() < self._next_attempt):
             raise _anew(self._failure)
         if len(self._waiting) >= MOST_WAITING:
             raise GateError(
@@ -187,6 +189,7 @@ class Pool(Generic[C]):
 
     def _grow(self) -> None:
         if self._opener is None and self._wants_more():
+            self._opening_since = asyncio.get_running_loop().time()
             self._opener = self._spawn(self._open_more())
 
     def _wants_more(self) -> bool:
@@ -239,6 +242,8 @@ class Pool(Generic[C]):
         try:
             await connection.stop()
         except BaseException:
+            # The link has most likely stalled, and each idle connection would cost another call its whole deadline.
+            self._drop_idle(len(self._idle))
             connection.usable = False
             raise
         finally:

@@ -3,9 +3,14 @@
 import json
 from decimal import Decimal
 
+# An answer spells a decimal out in full, which for 1e999999999 would take a gigabyte.
+_LARGEST_EXPONENT = 400
 
-def _exact_number(text: str) -> float | Decimal:
+
+def _exact_number(text: str) -> float | Decimal | str:
     number, exact = float(text), Decimal(text)
+    if abs(exact.adjusted()) > _LARGEST_EXPONENT:
+        return text
     return number if Decimal(repr(number)) == exact else exact
 
 

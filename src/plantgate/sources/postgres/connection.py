@@ -93,6 +93,7 @@ class PostgresConnection(Connection):
         self._names = map("plantgate_{}".format, count())
         self._begin = ""
         self._keeps_session = False
+        self._configured: tuple[str, ...] = ()
         install_codecs(self._settings)
 
     async def configure(self, settings: dict[str, str], *, writable: bool) -> None:
@@ -239,7 +240,7 @@ class PostgresConnection(Connection):
     def _reported_settings(self) -> tuple[str, ...]:
         """The server announces these whenever they change, as they might inside a function of the user's."""
         settings = self._settings
-        return settings.default_transaction_read_only, settings.TimeZone, settings.session_authorization
+        return settings.default_transaction_read_only, settings.TimeZone, settings.standard_conforming_strings
 
     async def _end_transaction(self) -> None:
         """Also the implicit one that preparing a statement begins, which the driver does not know of."""

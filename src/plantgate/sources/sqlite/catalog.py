@@ -7,13 +7,19 @@ from plantgate.core.catalog import Catalog, Column, Reference, Table
 from plantgate.sources.sqlite.types import declared_type
 
 _SCHEMA = "main"
+# The tables in which full-text indexes and R-trees keep their data. Only SQLite 3.37 and later can list them.
+_SHADOW_PARTS = (
+    "config", "content", "data", "docsize", "idx", "node", "parent", "rowid", "segdir", "segments", "stat",
+)  # fmt: skip
 
 
 def read_catalog(database: sqlite3.Connection) -> Catalog:
     listed = database.execute(
-        "select name, type from pragma_table_list "
-        "where schema = 'main' and type <> 'shadow' and substr(name, 1, 7) <> 'sqlite_' order by name"
+        "select name, type, type = 'table' and rootpage = 0 from sqlite_master "
+        "where type in ('table', 'view') and substr(name, 1, 7) <> 'sqlite_' order by name"
     ).fetchall()
+    shadows = {f"{name}_{part}" for name, _, virtual in listed if virtual for part in _SHADOW_PARTS}
+    listed = [(name, kind) for name, kind, _ in listed if name not in shadows]
     spelling = {name.lower(): name for name, _ in listed}
     estimates = _estimates(database)
     tables = []
