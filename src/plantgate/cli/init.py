@@ -62,6 +62,10 @@ def _local_zone() -> str:
         return "UTC"
 
 
+def _on_terminal() -> bool:
+    return sys.stdin.isatty() and sys.stderr.isatty()
+
+
 class _Questions:
     """Asks about each kind of doubt once, since files that are set up together come from one place."""
 
@@ -69,7 +73,7 @@ class _Questions:
         self._answers: dict[str, str] = {}
 
     def ask(self, doubt: Doubt) -> str:
-        if not (sys.stdin.isatty() and sys.stderr.isatty()):
+        if not _on_terminal():
             flag = "--" + doubt.option.replace("_", "-")
             ways = [f'  {flag} "{value}"   ({meaning})' for meaning, value in doubt.choices.items()]
             again = f"Nothing was written. To set its `{doubt.option}`, run the command again with one of:"

@@ -5,8 +5,8 @@ fit. Those cells join the examples. If they change a choice the pass is repeated
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
-from itertools import groupby
+from collections.abc import Iterable, Sequence
+from itertools import groupby, islice
 from typing import NamedTuple
 
 import duckdb
@@ -22,6 +22,8 @@ from plantgate.sources.files.reading import CELL, Reading, UndecidedError, exact
 from plantgate.sources.files.sheet import Sheet
 
 _SAMPLE_ROWS = 2000
+_EXAMPLES = 200
+_SHAPE = str.maketrans("012345678", "999999999")
 _MOST_PASSES = 6
 _COPY_LINE_END = r"new_line = '\n',"
 _MISFITS = identifier("\x1fmisfits")
@@ -42,20 +44,24 @@ class Conversion:
         self._names = list(dict.fromkeys(spellings[name.lower()] for sheet in sheets for name in sheet.names))
         self._examples: list[dict[str, None]] = [{} for _ in self._names]
         self._cells = " UNION ALL ".join(self._select(list(alike)) for _, alike in groupby(sheets, self._shape))
+        self._late_text: dict[int, _Misfit] = {}
         self._check_options()
 
     def run(self) -> Findings:
-        for row in self._run(f"FROM ({self._cells}) LIMIT {_SAMPLE_ROWS}").fetchall():
-            for examples, cell in zip(self._examples, row, strict=False):
-                examples[(cell or "").strip()] = None
+        sample = self._run(f"FROM ({self._cells}) LIMIT {_SAMPLE_ROWS}").fetchall()
+        for at, examples in enumerate(self._examples):
+            examples |= _varied((row[at] for row in sample), _EXAMPLES)
         readings = self._choose()
         for passes in range(1, _MOST_PASSES + 1):
             self._write(readings)
             misfits = self._misfits()
-            for at, found in misfits.items():
-                self._examples[at] |= dict.fromkeys(misfit.text for misfit in found)
+            known = sum(map(len, self._examples))
+            self._add_misfits(misfits)
             self._add_late_numbers(readings)
-            revised = self._choose()
+            revised = self._choose() if sum(map(len, self._examples)) > known else readings
+            for at, found in misfits.items():
+                if revised[at] == TEXT and readings[at].kind != "value" and not names_a_label(self._names[at]):
+                    self._late_text[at] = found[0]
             same = [reading.sql for reading in revised] == [reading.sql for reading in readings]
             if same or passes == _MOST_PASSES:
                 break
@@ -98,8 +104,6 @@ class Conversion:
         return f"SELECT {selected}, {literal(sheet.origin.stem)} AS origin FROM {scan}"
 
     def _choose(self) -> list[Reading]:
-        for examples in self._examples:
-            examples.pop("", None)
         measured = (each for name, each in zip(self._names, self._examples, strict=True) if not names_a_label(name))
         marks = {mark for examples in measured for mark in proofs(examples)}
         return [self._choose_one(at, marks) for at in range(len(self._names))]
@@ -116,8 +120,15 @@ class Conversion:
 
     def _learn(self, at: int, search: str, *parameters: object) -> bool:
         known = len(self._examples[at])
-        self._examples[at] |= dict.fromkeys(text for (text,) in self._run(search, parameters).fetchall())
+        self._examples[at] |= _varied((text for (text,) in self._run(search, parameters).fetchall()), _EXAMPLES)
         return len(self._examples[at]) > known
+
+    def _add_misfits(self, misfits: dict[int, list[_Misfit]]) -> None:
+        """They outweigh the first rows' examples only where they are most of the column."""
+        [(rows,)] = self._run("SELECT count(*) FROM data").fetchall()
+        for at, found in misfits.items():
+            most = 2 * sum(misfit.cells for misfit in found) > rows
+            self._examples[at] |= _varied((misfit.text for misfit in found), _SAMPLE_ROWS if most else _EXAMPLES // 4)
 
     def _add_late_numbers(self, readings: Sequence[Reading]) -> None:
         """A sensor that was off for the first rows makes its column look like text, and text fits everything."""
@@ -187,9 +198,20 @@ class Conversion:
                 findings.units[name] = unit
             if reading.note:
                 findings.notes.append(reading.note)
+            if late := self._late_text.get(at):
+                findings.notes.append(
+                    f"Column {name} is kept as text: row {late.first_row:,} holds {quoted(late.text)}."
+                )
             if at in misfits:
                 findings.notes.append(_emptied(name, reading, misfits[at]))
         return findings
+
+
+def _varied(cells: Iterable[str | None], count: int) -> dict[str, None]:
+    """The first `count` distinct texts, and a few more that are spelled in some other way."""
+    texts = list(filter(None, dict.fromkeys(cell.strip() for cell in cells if cell)))
+    others = {text.translate(_SHAPE): text for text in texts[count:]}
+    return dict.fromkeys([*texts[:count], *islice(others.values(), _EXAMPLES // 4)])
 
 
 def _emptied(name: str, reading: Reading, misfits: Sequence[_Misfit]) -> str:

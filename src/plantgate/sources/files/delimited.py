@@ -6,6 +6,7 @@ import re
 import shutil
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from plantgate.sources.files.sheet import NumberedRow, Sheet, is_footer, sheet_o
 _SEPARATORS = "\t;|,"
 # Below this size, tidying every row in Python takes no time worth saving.
 _DIRECT_BYTES = 1 << 20
+_SEPARATOR_ROWS = 300
 _TAIL_BYTES = 1 << 16
 
 
@@ -34,6 +36,8 @@ def read_delimited(path: Path, growing: bool, options: Options, copy: Path, dire
             whole = _whole_lines(lines, chain(head, lines), growing, separator)
             sheet = tidy(path, _rows(whole, separator), options.header_line, copy)
         sheet.semicolons = separator == ";"
+        if len(sheet.names) == 1 and " " in sheet.names[0]:
+            sheet.notes.append("It is read as one column. If it has more, set `separator`.")
         sheet.notes += lines.notes
         sheet.remarks += lines.remarks
         return sheet
@@ -43,16 +47,16 @@ def _separator(head: list[str]) -> str:
     if head and (told := re.fullmatch(r'"?sep=(.)"?\s*', head[0])):
         return told[1]
 
-    def merit(separator: str) -> int:
-        """How many rows share one width, if the header is among them."""
-        rows = csv.reader((line[:10_000] for line in head), delimiter=separator, skipinitialspace=True)
-        try:
-            widths = Counter(len(row) for row in rows if len(row) > 1 and not is_comment(row))
-        except csv.Error:
-            return 0
+    def merit(separator: str, strict: bool) -> int:
+        """How many rows it splits, and how many of those alike. Read strictly, only up to the first stray quote."""
+        widths: Counter[int] = Counter()
+        with suppress(csv.Error):
+            for row in csv.reader(sample, delimiter=separator, skipinitialspace=True, strict=strict):
+                widths[len(row)] += len(row) > 1 and not is_comment(row)
         return widths.total() + max(widths.values(), default=0)
 
-    best = max(_SEPARATORS, key=merit)
+    sample = [line[:10_000] for line in head[:_SEPARATOR_ROWS]]
+    best = max(_SEPARATORS, key=lambda separator: merit(separator, False) + merit(separator, True))
     filled = [line.strip() for line in head if line.strip()]
     # One column of decimal commas: nearly every line has a comma, but the header has none.
     if best == "," and filled and "," not in filled[0] and all(re.fullmatch(r"-?\d+(,\d+)?", n) for n in filled[1:]):
@@ -97,11 +101,14 @@ def _direct(lines: Lines, head: list[str], growing: bool, separator: str, option
     rows = list(csv.reader(head, delimiter=separator, skipinitialspace=separator != "\t"))
     header = find_header(rows, options.header_line)
     with lines.path.open("rb") as file:
+        while block := file.read(_DIRECT_BYTES):
+            if b"\0" in block:
+                return None
         file.seek(-_TAIL_BYTES, io.SEEK_END)
         ending = file.read(_TAIL_BYTES)
         size = file.tell()
     tail = [line.decode(errors="replace") for line in ending.splitlines(keepends=True)[1:]]
-    regular = len(rows) == len(head) and len(header.cells) > 1 and len(tail) > 1 and b"\0" not in ending
+    regular = len(rows) == len(head) and len(header.cells) > 1 and len(tail) > 1
     final = [row for row in csv.reader(tail[-20:], delimiter=separator) if any(row)]
     if not regular or not final or is_footer(final[-1], len(header.cells)):
         return None
