@@ -48,7 +48,7 @@ def test_only_conditions_that_cannot_fail_or_change_the_answer_are_repeated(rest
     [
         ("select * from readings where asset_id = 4 order by ts desc limit 1", False),
         (
-            "select name, round(avg(value)) from assets join readings on asset_id = id where name like 'P%' group by name",
+            "select round(avg(value)) from assets join readings on asset_id = id where name like 'P%' group by name",
             False,
         ),
         ("select * from readings order by 1 / value", True),

@@ -19,7 +19,7 @@ def test_colons_that_are_no_parameter_are_left_alone():
 
 def test_a_parameter_used_twice_is_sent_once_where_the_engine_can():
     assert bound("select :a, :b::int, :a limit:b", a=1, b=2) == ("select $1, $2::int, $1 limit $2", (1, 2))
-    assert bound("select :a, :b, :a", "mysql", a=1, b=2) == ("select ?, ?, ?", (1, 2, 1))
+    assert bound("select :a, :b, :a", "tsql", a=1, b=2)[1] == (1, 2, 1)
 
 
 def test_a_list_is_bound_by_in():

@@ -75,7 +75,9 @@ def split(sql: str, engine: Engine) -> Text:
         # Blanks can join what a comment kept apart, and the engine gets the blanks.
         text, had_comments = _scan(text.sql, engine)
     if had_comments:
-        raise GateError(Code.REFUSED, "A comment right after a double minus is not allowed.", "Take the comment out.")
+        raise GateError(
+            Code.REFUSED, "A comment that changes how the text after it reads is not allowed.", "Take it out."
+        )
     return text
 
 

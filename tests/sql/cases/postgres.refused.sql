@@ -126,7 +126,7 @@ do $$ begin delete from assets; end $$
 -- SHOW
 show all
 
--- pg_sleep
+-- comment
 select E'a' /* blanked */
 '\' ', pg_sleep(1) --'
 
