@@ -102,8 +102,15 @@ async def test_parameters_take_the_type_that_the_server_infers(source, own_types
         assert await row(source, f"select {literal} = $1, {literal} = any($2)", value, [None, value]) == (True, True)
 
 
-async def test_a_parameter_that_does_not_fit_is_never_rounded(postgres, source):
-    for value in (7.5, "seven", float("nan"), 2**70):
+async def test_an_integer_column_is_compared_with_any_number_unrounded(source):
+    sql = "select n, n from generate_series(1, 4) n where n > $1 and n < $2 and n <> all($3) order by 1 desc -- end"
+
+    assert (await fetch(source, sql, 1.5, "2147483648", [2**40, 2.5, 3])).rows == [(4, 4), (2, 2)]
+    assert (await fetch(source, sql, -(2**31), 2**70, [1])).rows == [(4, 4), (3, 3), (2, 2)]
+
+
+async def test_a_parameter_that_does_not_fit_is_an_error(postgres, source):
+    for value in ("seven", float("nan"), [7]):
         assert (await failure(fetch(source, "select 7 = $1", value))).code is Code.QUERY_FAILED
     assert (await failure(fetch(source, "select 'a' = $1", "a\0"))).code is Code.QUERY_FAILED
     assert (await failure(fetch(source, "select 'a' = $1", "\ud800"))).code is Code.QUERY_FAILED
@@ -179,6 +186,7 @@ async def test_a_write_commits_and_counts_its_rows(postgres, make_source):
     assert await write(source, "insert into commands values ($1), ($2)", "GW-7", "GW-8") == 2
     error = await failure(write(source, "insert into commands values ($1), ($2)", "GW-9", "GW-7"))
 
+    assert (await failure(write(source, "insert into commands select ($1 + 1)::text", 7.5))).code is Code.QUERY_FAILED
     assert (error.code, "GW-7" in error.message) == (Code.QUERY_FAILED, False)
     assert postgres.query("select count(*) from commands") == [(2,)]
 

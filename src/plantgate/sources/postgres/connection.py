@@ -8,7 +8,6 @@ import asyncio
 import re
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import partial
 from itertools import count
 from typing import Any, TypeVar
@@ -17,12 +16,13 @@ from zoneinfo import ZoneInfo
 import asyncpg
 
 from plantgate.core.errors import GateError
-from plantgate.core.query import Budget, Rows, ValueType
+from plantgate.core.query import Budget, Rows
 from plantgate.sources import failures
 from plantgate.sources.collect import MOST_VALUE_BYTES, Collector
 from plantgate.sources.pool import CLOSE_SECONDS, Connection
 from plantgate.sources.postgres.errors import DRIVER_ERRORS, query_failure, sqlstate
-from plantgate.sources.postgres.types import Convert, install_codecs, parameter_fitter, value_type
+from plantgate.sources.postgres.statement import MisfitError, Statement, widened
+from plantgate.sources.postgres.types import install_codecs
 
 T = TypeVar("T")
 
@@ -31,27 +31,10 @@ _LONGEST_KEPT_SQL = 20_000
 _SMALL_RESULT_BYTES = 2**20
 # What could outlast its statement, or commit on its own. The SQL guard refuses all of it: this is the second layer.
 _MAY_ALTER_SESSION = re.compile(r"set_config|advisory|\bcall\b", re.IGNORECASE)
-_FINAL_LIMIT = re.compile(r"\blimit\s+(\d{1,9})\s*$", re.IGNORECASE)
 
 
 class ResultTooLargeError(Exception):
     """The rows did not fit in memory together, and the connection was closed to stop them."""
-
-
-@dataclass(frozen=True, slots=True)
-class _Statement:
-    state: Any
-    columns: tuple[str, ...]
-    types: tuple[ValueType, ...]
-    fitters: tuple[Convert, ...]
-    own_limit: int | None
-
-    def fit(self, parameters: Sequence[object]) -> list[object]:
-        try:
-            return [None if value is None else fit(value) for fit, value in zip(self.fitters, parameters, strict=True)]
-        except (ValueError, TypeError, ArithmeticError) as error:
-            hint = "Pass a value of the column's type, or cast the parameter in the SQL."
-            raise failures.query_failed(f"a parameter does not fit its column: {error}", hint) from None
 
 
 class _Meter(asyncio.Protocol):
@@ -89,7 +72,7 @@ class PostgresConnection(Connection):
         self._zone = zone
         self._meter = _Meter(self._protocol, driver.terminate)
         driver._transport.set_protocol(self._meter)
-        self._statements: dict[str, _Statement] = {}
+        self._statements: dict[str, Statement] = {}
         self._names = map("plantgate_{}".format, count())
         self._begin = ""
         self._keeps_session = False
@@ -121,12 +104,20 @@ class PostgresConnection(Connection):
     async def read(self, sql: str, parameters: Sequence[object], budget: Budget, *, row_by_row: bool = False) -> Rows:
         """One round trip once the statement is known to this session, or else one for each row."""
         execute = partial(self._read_row_by_row if row_by_row else self._read_at_once, parameters, budget)
-        return await self._run(sql, execute, reading=True, isolated=row_by_row)
+        casts: dict[str, str] = {}
+        while True:
+            text = widened(sql, list(casts.values())) if casts else sql
+            try:
+                return await self._run(text, execute, reading=True, isolated=row_by_row)
+            except MisfitError as error:
+                if error.cast is None or error.cast in casts.values() or not self.usable:
+                    raise
+                casts[error.cast.partition(":")[0]] = error.cast
 
     async def write(self, sql: str, parameters: Sequence[object]) -> tuple[int, list[tuple[Any, ...]]]:
         """How many rows changed, and the rows of a RETURNING clause."""
 
-        async def execute(statement: _Statement) -> tuple[int, list[tuple[Any, ...]]]:
+        async def execute(statement: Statement) -> tuple[int, list[tuple[Any, ...]]]:
             values = statement.fit(parameters)
             records, status, _ = await self._protocol.bind_execute(statement.state, values, "", 0, True, None)
             changed = (status or b"").rpartition(b" ")[2]
@@ -150,7 +141,7 @@ class PostgresConnection(Connection):
         await self._driver.close(timeout=CLOSE_SECONDS)
 
     async def _run(
-        self, sql: str, execute: Callable[[_Statement], Awaitable[T]], *, reading: bool, isolated: bool = False
+        self, sql: str, execute: Callable[[Statement], Awaitable[T]], *, reading: bool, isolated: bool = False
     ) -> T:
         self._meter.received, self._meter.limit = 0, float("inf")
         try:
@@ -171,7 +162,7 @@ class PostgresConnection(Connection):
                 self.usable = False
 
     async def _run_afresh(
-        self, sql: str, execute: Callable[[_Statement], Awaitable[T]], *, reading: bool, isolated: bool
+        self, sql: str, execute: Callable[[Statement], Awaitable[T]], *, reading: bool, isolated: bool
     ) -> T:
         if reading and _MAY_ALTER_SESSION.search(sql):
             isolated, self.usable = True, False
@@ -193,25 +184,17 @@ class PostgresConnection(Connection):
             await self._driver.execute("rollback" if reading else "commit")
         return result
 
-    async def _prepare(self, sql: str, name: str) -> _Statement:
+    async def _prepare(self, sql: str, name: str) -> Statement:
         state = await self._protocol.prepare(name, sql, None, record_class=asyncpg.Record)
         if unknown := state._init_types():
             install_codecs(self._settings, unknown)
         state._init_codecs()
-        columns = state._get_attributes()
-        limit = _FINAL_LIMIT.search(sql[-40:])
-        return _Statement(
-            state,
-            tuple(column.name for column in columns),
-            tuple(value_type(column.type.oid) for column in columns),
-            tuple(parameter_fitter(parameter.oid, self._zone) for parameter in state._get_parameters()),
-            int(limit[1]) if limit else None,
-        )
+        return Statement(state, self._zone)
 
     async def _forget(self, sql: str) -> None:
         await self._protocol.close_statement(self._statements.pop(sql).state, None)
 
-    async def _read_at_once(self, parameters: Sequence[object], budget: Budget, statement: _Statement) -> Rows:
+    async def _read_at_once(self, parameters: Sequence[object], budget: Budget, statement: Statement) -> Rows:
         most = budget.rows + 1
         # The server plans no parallel workers for a fetch with a row count, so leave it out where it adds nothing.
         if statement.own_limit is not None and statement.own_limit <= most:
@@ -226,7 +209,7 @@ class PostgresConnection(Connection):
         collector.extend(records)
         return collector.result(statement.columns, statement.types)
 
-    async def _read_row_by_row(self, parameters: Sequence[object], budget: Budget, statement: _Statement) -> Rows:
+    async def _read_row_by_row(self, parameters: Sequence[object], budget: Budget, statement: Statement) -> Rows:
         collector = Collector(budget)
         await self._protocol.bind(statement.state, statement.fit(parameters), "rows", None)
         self._meter.limit = MOST_VALUE_BYTES

@@ -43,12 +43,22 @@ def _as_text(value: object) -> str:
     return str(value)
 
 
-def _as_integer(value: Any) -> int:
-    if isinstance(value, str):
-        return int(value)
-    if value != int(value):
-        raise ValueError(f"{value} is not a whole number")
-    return int(value)
+class NarrowTypeError(ValueError):
+    """A number that the inferred integer type cannot hold, though it can be compared with it."""
+
+    def __init__(self, wider_type: str) -> None:
+        super().__init__("it is not a whole number within the type's range")
+        self.wider_type = wider_type
+
+
+def _as_integer(bits: int, value: Any) -> int:
+    number = int(value)
+    if number != value and not isinstance(value, str):
+        raise NarrowTypeError("numeric")
+    if (size := max(number, ~number).bit_length()) >= bits:
+        # Beside a bigint, unlike a numeric, an index on a smaller integer still serves.
+        raise NarrowTypeError("bigint" if size < 64 else "numeric")
+    return number
 
 
 def _as_boolean(value: object) -> bool:
@@ -88,11 +98,11 @@ _TYPES = {
     17: _Type("bytes", 1001, fit=_as_bytes),
     18: _Type("text", 1002, str),
     19: _Type("text", 1003, fit=_as_text),
-    20: _Type("integer", 1016, fit=_as_integer),
-    21: _Type("integer", 1005, fit=_as_integer),
-    23: _Type("integer", 1007, fit=_as_integer),
+    20: _Type("integer", 1016, fit=partial(_as_integer, 64)),
+    21: _Type("integer", 1005, fit=partial(_as_integer, 16)),
+    23: _Type("integer", 1007, fit=partial(_as_integer, 32)),
     25: _Type("text", 1009, fit=_as_text),
-    26: _Type("integer", 1028, fit=_as_integer),
+    26: _Type("integer", 1028, int),
     114: _Type("json", 199, parse_json),
     700: _Type("float", 1021, float),
     701: _Type("float", 1022, fit=float),
