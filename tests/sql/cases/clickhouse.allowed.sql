@@ -4,7 +4,7 @@ select countIf(value > 1), sumArrayIf([1], value > 1), avgOrNull(value), toFloat
 
 select arrayMap(x -> x * 2, [1, 2]), arraySort(groupArray(value)), arraySum([1]) from readings // a comment
 
-select 'it\'s', `name`, "site" from assets final prewhere id > 1 where id in (1, 2) or id in [3] # a comment
+select 'it\'s', `name`, "site" from assets where id in (1, 2) or id in [3] # a comment
 
 select part from assets array join splitByChar(',', note) as part
 

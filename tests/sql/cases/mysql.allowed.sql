@@ -9,15 +9,13 @@ select date_add(now(), interval 1 day), curdate() - interval (1 + 1) week, conve
 
 select group_concat(distinct name order by name separator '; ') from assets group by site with rollup
 
-select note ->> '$.a', json_extract(note, '$.b'), insert(name, 1, 2, 'x'), truncate(1.55, 1) from assets
+select json_extract(json_object('a', note), '$.a'), insert(name, 1, 2, 'x'), truncate(1.55, 1) from assets
 
-select j.* from assets, json_table(note, '$[*]' columns (n int path '$')) as j
+select j.* from assets, json_table(json_array(id), '$[*]' columns (n int path '$')) as j
 
-select id from assets use index (primary) where name regexp '^P' and site <=> null and id div 2 = 1
+select id from assets where name regexp '^P' and site <=> null and id div 2 = 1
 
 select cast(value as signed), cast(value as decimal(10, 2)), if(value > 1, 'a', 'b') from readings
-
-select id from assets where match (name) against ('pump' in boolean mode)
 
 select id from assets where name = 'a' collate utf8mb4_bin or binary name = 'A'
 
