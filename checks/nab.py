@@ -82,9 +82,17 @@ def main():
         def folder(self):
             return options.folder.resolve()
 
+        def pytest_sessionfinish(self, session):
+            if "skipped" in session.config.pluginmanager.get_plugin("terminalreporter").stats:
+                session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
     # Through pytest, whose fixtures start each engine's server.
-    tests = [f"{__file__}::test_" + ("csv" if name == "csv" else f"engine[{name}]") for name in options.engines]
-    return pytest.main(["-q", "-rA", "--show-capture=no", "-p", "tests.conftest", *tests], plugins=[Given()])
+    tests = [
+        f"{__file__}::test_" + ("csv[asyncio]" if name == "csv" else f"engine[asyncio-{name}]")
+        for name in options.engines
+    ]
+    quiet = ["-q", "-rA", "--show-capture=no", "-W", "ignore::pytest.PytestAssertRewriteWarning"]
+    return pytest.main([*quiet, "-p", "tests.conftest", *tests], plugins=[Given()])
 
 
 if __name__ == "__main__":

@@ -113,7 +113,9 @@ async def test_metrics_are_found_in_any_case_and_suggested_when_misspelt(plant):
         assert (series["latest"]["value"], series["latest"]["stale"]) == (70, True)
         error = await gate.ask("get_telemetry", asset_id="A", metric="temprature", **asked)
         assert (error["error"], error["hint"]) == ("not_found", "Did you mean temperature?")
-    (series,) = (await gate.ask("get_telemetry", asset_id="A", metric="temperature", start="-5m"))["series"]
+    answer = await gate.ask("get_telemetry", asset_id="A", metric="temperature", start="-5m")
+    (series,) = answer["series"]
+    assert "Its newest is from" in answer["notice"]
     assert (series["count"], series["latest"], series["rows"]) == (0, None, [])
 
 
@@ -137,6 +139,21 @@ async def test_a_source_that_is_down_is_named_and_the_rest_answers(plant):
     now, over_range = await gate.ask("check_thresholds"), await gate.ask("check_thresholds", start="-2m")
     assert [check.get("reason") for check in now["checks"]] == ["source_unavailable", None]
     assert [check.get("reason") for check in over_range["checks"]] == ["source_unavailable"] * 2
+
+
+async def test_a_row_rule_reaches_readings_and_suggestions_and_a_chart_needs_no_thresholds(plant):
+    tables = "{db.equipment: {}, db.readings: {where: 'metric = :sees'}}"
+    gate = await plant(
+        [("A", ago(minutes=1), metric, 70) for metric in ("temp", "secret")],
+        top=f"roles: {{guest: {{tools: [get_telemetry], tables: {tables}}}}}",
+    )
+    caller = {"role": "guest", "claims": {"sees": "temp"}, "asset_id": "A"}
+    for asked in ({}, {"start": "-2m"}):
+        answer = await gate.ask("get_telemetry", **caller, **asked)
+        assert [one["metric"] for one in answer["series"]] == ["temp"]
+        error = await gate.ask("get_telemetry", **caller, **asked, metric="secret")
+        assert (error["error"], error["hint"]) == ("not_found", "It has: temp.")
+    assert (await gate.reply("get_telemetry", **caller, chart=True)).png
 
 
 async def test_a_chart_is_a_png_whatever_the_names_hold(plant):

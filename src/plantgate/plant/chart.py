@@ -17,7 +17,8 @@ from plantgate.plant.series import Series
 from plantgate.plant.times import EARLIEST, Range
 
 _INK, _FAINT, _GRID, _BLUE, _RED, _GAP = "#1f2933", "#616e7c", "#e4e7eb", "#1f63b5", "#c62828", "#f0e6d2"
-_LONGEST_LABEL = 60
+_LONGEST_TITLE, _LONGEST_METRIC, _LONGEST_UNIT = 42, 40, 12
+_PAPER = {"facecolor": "white", "edgecolor": "none", "alpha": 0.75, "pad": 0.5}
 
 # Matplotlib's fonts and caches are shared by all threads.
 _DRAWING = Lock()
@@ -29,13 +30,21 @@ def draw(title: str, panels: Sequence[tuple[Series, Band]], span: Range, zone: t
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         height = 1.15 + (3.3 if len(panels) == 1 else 2.2 * len(panels))
         figure = Figure(figsize=(10, height), dpi=110)
-        figure.subplots_adjust(left=0.075, right=0.925, top=1 - 0.8 / height, bottom=0.5 / height, hspace=0.32)
-        figure.text(0.075, 1 - 0.33 / height, _label(title), size=13, weight="bold", color=_INK, parse_math=False)
+        figure.subplots_adjust(left=0.075, right=0.91, top=1 - 0.8 / height, bottom=0.5 / height, hspace=0.32)
+        figure.text(
+            0.075,
+            1 - 0.33 / height,
+            _label(title, _LONGEST_TITLE),
+            size=13,
+            weight="bold",
+            color=_INK,
+            parse_math=False,
+        )
         column = figure.subplots(len(panels), sharex=True, squeeze=False)[:, 0]
         if span.start == EARLIEST:
             span = Range(min(series.figures.first for series, _ in panels if series.figures), span.end)
         dates = " to ".join(f"{moment.astimezone(zone):%Y-%m-%d %H:%M}" for moment in (span.start, span.end))
-        figure.text(0.925, 1 - 0.33 / height, f"{dates}, {zone}", size=9, color=_FAINT, ha="right")
+        figure.text(0.91, 1 - 0.33 / height, f"{dates}, {zone}", size=9, color=_FAINT, ha="right")
         for axes, (series, band) in zip(column, panels, strict=True):
             _readings(axes, series)
             _gaps(axes, series, span)
@@ -71,7 +80,7 @@ def _readings(axes: Axes, series: Series) -> None:
         place: Any = point
         axes.plot(*place, marker="o", markersize=3.5, color=_INK, clip_on=False)
         text = f"{name} {_number(point.value)}"
-        axes.annotate(text, place, (0, rise), textcoords="offset points", ha="center", size=8, color=_INK)
+        axes.annotate(text, place, (0, rise), textcoords="offset points", ha="center", size=8, color=_INK, bbox=_PAPER)
 
 
 def _broken(series: Series, rows: Iterable[tuple[Any, ...]]) -> list[tuple[Any, ...]]:
@@ -96,7 +105,7 @@ def _limits(axes: Axes, band: Band) -> None:
 
 
 def _frame(axes: Axes, series: Series) -> None:
-    name = _label(series.metric) + (f" ({_label(series.unit)})" if series.unit else "")
+    name = _label(series.metric, _LONGEST_METRIC) + (f" ({_label(series.unit, _LONGEST_UNIT)})" if series.unit else "")
     axes.set_title(name, loc="left", size=10.5, color=_INK, parse_math=False)
     axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=3, frameon=False, fontsize=8.5, borderaxespad=0,
                 labelcolor=_FAINT)  # fmt: skip
@@ -109,9 +118,9 @@ def _frame(axes: Axes, series: Series) -> None:
     axes.spines["bottom"].set_color(_FAINT)
 
 
-def _label(text: str) -> str:
-    text = "".join(letter if letter.isprintable() else " " for letter in text[: _LONGEST_LABEL + 1])
-    return text if len(text) <= _LONGEST_LABEL else text[: _LONGEST_LABEL - 1] + "…"
+def _label(text: str, longest: int) -> str:
+    text = "".join(letter if letter.isprintable() else " " for letter in text[: longest + 1])
+    return text if len(text) <= longest else text[: longest - 1] + "…"
 
 
 def _number(value: float) -> str:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from plantgate.plant.latest import Newest, Pair
 from plantgate.plant.limits import Band, Threshold, shown_in
-from plantgate.plant.stream import Stream
+from plantgate.plant.stream import Stream, in_bulk
 from plantgate.plant.survey import Excursion, Survey, Watch, excursions, survey
 from plantgate.plant.telemetry import Inquiry
 from plantgate.plant.times import EARLIEST, Range
@@ -34,9 +34,10 @@ async def check(inquiry: Inquiry, limits: Limits, span: Range | None) -> list[Ch
         newest = await inquiry.newest_of_many(limits)
     if span is None:
         down = bool(inquiry.down)
-        return worst_first(
-            [judge_latest(pair, limits[pair], newest.get(pair, Newest()), inquiry.now, down=down) for pair in limits]
+        judged = (
+            judge_latest(pair, limits[pair], newest.get(pair, Newest()), inquiry.now, down=down) for pair in limits
         )
+        return await in_bulk(len(limits), lambda: worst_first(judged))
     checks = await _over(inquiry, limits, span)
     for one in checks:
         one.newest = newest.get((one.asset, one.metric), one.newest)
@@ -57,12 +58,13 @@ async def _over(inquiry: Inquiry, limits: Limits, span: Range) -> list[Check]:
         surveys[pair].append(found)
     good = [one for one in await inquiry.live(assets, span) if one.time and one.quality == "good"]
     live = {(one.asset, one.metric): one for one in sorted(good, key=lambda one: one.time or EARLIEST)}
-    checks = []
-    for pair, thresholds in limits.items():
+
+    def judge(pair: Pair) -> Check:
         down = inquiry.history_is_down or bool(inquiry.down and not surveys[pair])
         expected = _expecting_data(span, surveys[pair], inquiry)
-        checks.append(judge_period(pair, thresholds, surveys[pair], live.get(pair), expected, down=down))
-    return worst_first(checks)
+        return judge_period(pair, limits[pair], surveys[pair], live.get(pair), expected, down=down)
+
+    return await in_bulk(len(limits), lambda: worst_first(map(judge, limits)))
 
 
 def _expecting_data(span: Range, surveys: Sequence[Survey], inquiry: Inquiry) -> Range:

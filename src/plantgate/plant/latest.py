@@ -80,19 +80,19 @@ async def probe(reader: Reader, selection: Selection, span: Range, horizon: date
     return readings
 
 
-async def sweep(reader: Reader, stream: Stream, pairs: Collection[Pair], now: datetime) -> list[Reading]:
-    """Many pairs' fresh readings, in one query."""
+async def sweep(
+    reader: Reader, stream: Stream, pairs: Collection[Pair], since: datetime, horizon: datetime
+) -> list[Reading]:
+    """Many pairs' recent readings, in one query."""
     selection = stream.select({asset for asset, _ in pairs}, {metric for _, metric in pairs})
-    if selection is None:
-        return []
-    return await _last_of_each(reader, selection, Range(now - selection.max_age, LATEST), now + CLOCK_SKEW)
+    return await _last_of_each(reader, selection, Range(since, LATEST), horizon) if selection else []
 
 
-async def last_heard(reader: Reader, stream: Stream, pairs: Collection[Pair], now: datetime) -> list[Reading]:
+async def last_heard(reader: Reader, stream: Stream, pairs: Collection[Pair], before: datetime) -> list[Reading]:
     """When many silent pairs last had a reading. Stale values decide nothing, so they are not fetched."""
     readings: list[Reading] = []
-    silent, fresh = set(pairs), now - stream.settings.max_age
-    for span in (Range(fresh - _RECENT, fresh), Range(EARLIEST, fresh - _RECENT)):
+    silent = set(pairs)
+    for span in (Range(before - _RECENT, before), Range(EARLIEST, before - _RECENT)):
         selection = stream.select({asset for asset, _ in silent}, {metric for _, metric in silent})
         if selection is None:
             break

@@ -33,7 +33,7 @@ _OFFSET = re.compile(r":\d\d(\.\d+)? ?([zZ]|[-+]\d\d(:?\d\d)?)\s*$")
 
 
 class NotGrantedError(GateError):
-    """The caller's role lacks a table or column of the mapping, so its rows do not exist for them."""
+    """A table or column of the mapping does not exist for the caller's role."""
 
 
 def id_text(cell: object) -> str:
@@ -153,7 +153,7 @@ class MappedSelect:
                 raise
             self._known.pop(self._viewer(reader), None)
             if error.code is Code.NOT_FOUND and not reader.access.sees_all_of(self.source):
-                message = f"This role is not granted all that plant.{self._keys[1]} reads."
+                message = f"This role cannot read the mapping plant.{self._keys[1]}."
                 raise NotGrantedError(Code.REFUSED, message, "Tell the operator: `plantgate check` names it.") from None
             # Not `not_found`, which would tell the caller that the asset does not exist.
             raise self.problem(f"failed: {error.message}", error.hint) from error

@@ -119,15 +119,16 @@ async def _scan(
     """Bad readings share the bucket NULL, so that each is tested once and not for every aggregate."""
     clock, values = selection.clock, Values()
     key = f"CASE WHEN {selection.stream.good} THEN {buckets.key(clock, values)} END"
-    figures = "count(r_bucket), count(*), min(r_time), max(r_time), min(r_value), max(r_value), sum(r_value)"
+    good = "CASE WHEN r_bucket IS NULL THEN 0 ELSE 1 END"
+    figures = f"{good}, count(*), min(r_time), max(r_time), min(r_value), max(r_value), sum(r_value)"
     sql = (
         f"SELECT {selection.columns(figures)} "
         f"FROM {selection.rows(values, clock.within(values, buckets.span), r_bucket=key)} "
         f"GROUP BY {selection.columns('r_bucket')}"
     )
     groups, bad = [], []
-    for signal, (good, count, first, last, low, high, total) in await selection.read(reader, sql, values):
-        if good:
+    for signal, (is_good, count, first, last, low, high, total) in await selection.read(reader, sql, values):
+        if is_good:
             first, last = sorted((clock.moment(first), clock.moment(last)))
             start = buckets.start_of(first + (last - first) / 2)
             groups.append(_Group(signal, Bucket(start, first, last, low, high, total, count)))

@@ -1,9 +1,10 @@
 """A telemetry mapping as narrow rows of readings, whether it is long or wide."""
 
-from collections.abc import Collection, Mapping, Sequence
+import asyncio
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from plantgate.config.plant import Telemetry
 from plantgate.core.errors import Code, GateError
@@ -16,6 +17,9 @@ _AGREED = ("asset", "time", "unit", "quality")
 _GOOD_CODES = (1, *range(192, 220))
 _GOOD_WORDS = ", ".join(f"'{word}'" for word in ("", "ok", "true", "t", "valid", *_GOOD_CODES))
 _MOST_GROUPS = 500_000
+_WORTH_A_THREAD = 500
+
+Result = TypeVar("Result")
 
 
 class Signal(NamedTuple):
@@ -92,7 +96,8 @@ def streams_of(relation: Relation, settings: Telemetry) -> list[Stream]:
     streams = [
         Stream(relation, settings, name)
         for name in relation.others(*_AGREED)
-        if relation.type(name) in (*NUMERIC, "boolean", "unknown")
+        if relation.type(name) in (*NUMERIC, "boolean")
+        or (relation.type(name) == "unknown" and relation.mapping.phrases.typed_by_cell)
         or name in relation.mostly_numbers
         or name in settings.units
     ]
@@ -153,7 +158,8 @@ class Selection:
 
     async def read(self, reader: Reader, sql: str, values: Values) -> Labelled:
         """Runs a query whose columns start with the labels."""
-        return self._labelled_rows(await read_all(reader, self.stream.relation, sql, values))
+        rows = await read_all(reader, self.stream.relation, sql, values)
+        return await in_bulk(len(rows), lambda: self._labelled_rows(rows))
 
     async def read_first(self, reader: Reader, sql: str, values: Values, count: int) -> Labelled:
         """As `read`, for a query that ends in ORDER BY."""
@@ -172,6 +178,11 @@ class Selection:
         metric = self.stream.metric or id_text(known["metric"])
         unit = str(known.get("unit") or "").strip() or self.stream.settings.units.get(metric)
         return Signal(id_text(known["asset"]), metric, unit, tuple(known.items()))
+
+
+async def in_bulk(size: int, work: Callable[[], Result]) -> Result:
+    """Keeps a fleet's worth of Python off the event loop."""
+    return await asyncio.to_thread(work) if size > _WORTH_A_THREAD else work()
 
 
 async def read_all(reader: Reader, relation: Relation, sql: str, values: Values) -> Sequence[tuple[Any, ...]]:

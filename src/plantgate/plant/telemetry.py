@@ -1,7 +1,7 @@
 """Every place that holds readings, stored or live, asked as one."""
 
 from collections.abc import Awaitable, Callable, Collection, Iterable
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import TypeVar
 
 from plantgate.config.plant import Telemetry
@@ -13,7 +13,7 @@ from plantgate.plant.latest import CLOCK_SKEW, Newest, Pair, Reading, newest_of
 from plantgate.plant.limits import Threshold, Thresholds
 from plantgate.plant.partial import together, unless_down
 from plantgate.plant.relation import MappedSelect, NotGrantedError
-from plantgate.plant.stream import Selection, Stream, streams_of
+from plantgate.plant.stream import Selection, Stream, in_bulk, streams_of
 from plantgate.plant.times import EARLIEST, LATEST, Range
 from plantgate.reading.reader import Reader
 from plantgate.sources.base import LiveSource
@@ -32,6 +32,10 @@ class Stores:
             (MappedSelect(config, ("plant", "telemetry", index), entry, ("asset", "time"), ("time",)), entry)
             for index, entry in enumerate(config.plant.telemetry)
         ]
+        self.longest_age = max((entry.max_age for entry in config.plant.telemetry), default=timedelta())
+        self.several = (
+            len({entry.source for entry in config.plant.telemetry} | {one.source for one in config.plant.live}) > 1
+        )
         self.live = list(dict.fromkeys(entry.source for entry in config.plant.live))
 
 
@@ -62,7 +66,12 @@ class Inquiry:
     async def thresholds_if_granted(self, asset: str) -> dict[Pair, list[Threshold]]:
         """For answers that are of use without them."""
         mapping = self._stores.thresholds.mapping
-        return (mapping and await self._ask(mapping.source, lambda: self.thresholds({asset}))) or {}
+        if mapping is None or not self.reader.access.sees_any_of(mapping.source):
+            return {}
+        try:
+            return await self._ask(mapping.source, lambda: self.thresholds({asset})) or {}
+        except NotGrantedError:
+            return {}
 
     async def metrics(self, asset: str) -> list[str]:
         stored = await self.each_stream(lambda stream: stream.metrics(self.reader, asset))
@@ -93,15 +102,16 @@ class Inquiry:
         return newest_of(stored + live, max(horizon, self.now + CLOCK_SKEW))
 
     async def newest_of_many(self, pairs: Collection[Pair]) -> dict[Pair, Newest]:
+        since, horizon = self.now - self._stores.longest_age, self.now + CLOCK_SKEW
         fresh, live = await together(
             [
-                self.each_stream(lambda stream: latest.sweep(self.reader, stream, pairs, self.now)),
+                self.each_stream(lambda stream: latest.sweep(self.reader, stream, pairs, since, horizon)),
                 self.live({asset for asset, _ in pairs}),
             ]
         )
-        found = newest_of(fresh + live, self.now + CLOCK_SKEW)
+        found = await in_bulk(len(pairs), lambda: newest_of(fresh + live, horizon))
         if silent := {pair for pair in pairs if pair not in found}:
-            old = await self.each_stream(lambda stream: latest.last_heard(self.reader, stream, silent, self.now))
+            old = await self.each_stream(lambda stream: latest.last_heard(self.reader, stream, silent, since))
             found = newest_of(old, LATEST) | found
         return found
 
@@ -153,9 +163,12 @@ class Inquiry:
         if source in self.down:
             return None
         try:
-            result = await unless_down(self.reader, source, work())
-        except NotGrantedError:
-            return None
+            # A lone source gets all of the call's time, since there is no other answer to save.
+            result = await (unless_down(self.reader, source, work()) if self._stores.several else work())
+        except GateError as error:
+            if error.code is not Code.SOURCE_UNAVAILABLE:
+                raise
+            result = error
         if isinstance(result, GateError):
             self.down[source] = result
             return None

@@ -48,6 +48,8 @@ def parse_range(start: str | None, end: str | None, zone: tzinfo, now: datetime)
     """None if neither is given. With no start, all that came before; with no end, up to now."""
     if not start and not end:
         return None
+    # Whole seconds read better in an answer, and rounding up loses no reading.
+    now += timedelta(microseconds=-now.microsecond % 10**6)
     first = parse_time("start", start, zone, now) if start else EARLIEST
     last = parse_time("end", end, zone, now) if end else now
     if first >= last:

@@ -1,6 +1,6 @@
 """Whether readings are within their limits. Pure. Whatever is in doubt is `unknown`, never `ok`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
@@ -118,7 +118,7 @@ def judge_period(
     return check
 
 
-def worst_first(checks: Sequence[Check]) -> list[Check]:
+def worst_first(checks: Iterable[Check]) -> list[Check]:
     return sorted(checks, key=lambda one: (WORST_FIRST.index(one.verdict), -one.severity, one.asset, one.metric))
 
 

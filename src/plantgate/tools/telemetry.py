@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Iterator, Sequence
-from datetime import datetime, timedelta, tzinfo
+from datetime import datetime, tzinfo
 
 from plantgate.core.answer import Answer, Body
 from plantgate.plant.assets import Asset
@@ -21,7 +21,7 @@ _MOST_GAPS = 10
 _MOST_PANELS = 4
 _BYTES_OF_A_ROW = 85
 _BYTES_BESIDE_ROWS = 2000
-_CHARTED_BY_DEFAULT = timedelta(days=1)
+_CHARTED_BY_DEFAULT = "-24h"
 
 _POINT = object_of({"value": NUMBER, "time": TEXT})
 _SERIES = {
@@ -51,9 +51,10 @@ SCHEMA = object_of(
 
 async def answer(plant: Plant, call: Call, arguments: Arguments) -> Answer:
     inquiry = Inquiry(plant.stores, call.reader)
-    span = parse_range(arguments["start"], arguments["end"], call.reader.databases.config.zone, inquiry.now)
-    if span is None and arguments["chart"]:
-        span = Range(inquiry.now - _CHARTED_BY_DEFAULT, inquiry.now)
+    start, end = arguments["start"], arguments["end"]
+    if arguments["chart"] and not (start or end):
+        start = _CHARTED_BY_DEFAULT
+    span = parse_range(start, end, call.reader.databases.config.zone, inquiry.now)
     asset = await plant.assets.resolve(call.reader, arguments["asset_id"])
     if span is None:
         return await _latest(inquiry, asset, arguments["metric"])
@@ -111,11 +112,12 @@ async def _history(inquiry: Inquiry, asset: Asset, span: Range, arguments: Argum
 
     shown = [_series_shown(series, live.get((asset.id, series.metric)), inquiry.now) for series in found]
     notes = [f"{series.metric}: {note}" for series in found for note in _remarks(series, span, inquiry.now, zone)]
-    for name in sorted(set(metrics) - {series.metric for series in found}):
-        newest = live.get((asset.id, name))
-        empty: Body = {"metric": name, "unit": None, "source": None, "latest": None}
-        shown.append(((_newest_shown(newest, inquiry.now) if newest else empty) | {"count": 0, "gaps": []}, _table(())))
-        notes.append(f"{name}: no stored readings in this range.")
+    empty = sorted(set(metrics) - {series.metric for series in found})
+    elsewhere = await inquiry.newest(asset.id, empty) if empty else {}
+    for name in empty:
+        body, note = _empty_shown(name, live.get((asset.id, name)), elsewhere.get((asset.id, name)), inquiry.now, zone)
+        shown.append((body, _table(())))
+        notes.append(note)
     if len({series.metric for series in found}) < len(found):
         notes.append("A metric has one series for each mapping, and for each unit that does not convert.")
     if points < arguments["max_points"] and any(series.buckets for series in found):
@@ -165,6 +167,25 @@ def _series_shown(series: Series, live: Newest | None, now: datetime) -> tuple[B
     return body, _buckets(series, figures) if figures and series.buckets else _table(series.points)
 
 
+def _empty_shown(
+    metric: str, live: Newest | None, ever: Newest | None, now: datetime, zone: tzinfo
+) -> tuple[Body, str]:
+    """A metric with no history in the range, and a note that says where to look instead."""
+    last = ever.shown if ever else None
+    body: Body = {"metric": metric, "unit": None, "source": None, "latest": None}
+    note = f"{metric}: no stored readings in this range."
+    if live:
+        body = _newest_shown(live, now)
+    elif last and last.time:
+        body |= {"unit": last.unit, "source": last.source}
+        note += f" Its newest is from {_spelled(last.time, zone)}."
+    return body | {"count": 0, "gaps": []}, note
+
+
+def _spelled(time: datetime, zone: tzinfo) -> str:
+    return time.astimezone(zone).isoformat(timespec="seconds")
+
+
 def _stale(is_stale: bool) -> Body:
     return {"stale": True} if is_stale else {}
 
@@ -195,9 +216,9 @@ def _remarks(series: Series, span: Range, now: datetime, zone: tzinfo) -> Iterat
         yield f"readings in {' and '.join(series.converted_from)} were converted to {series.unit}."
     before, after = series.silent_ends(Range(span.start, min(span.end, now)))
     if before and span.start != EARLIEST:
-        yield f"no readings before {before.end.astimezone(zone).isoformat(timespec='seconds')}."
+        yield f"no readings before {_spelled(before.end, zone)}."
     if after:
-        yield f"no readings after {after.start.astimezone(zone).isoformat(timespec='seconds')}."
+        yield f"no readings after {_spelled(after.start, zone)}."
     if series.figures and series.figures.last.time > now + CLOCK_SKEW:
         yield "some readings are stamped in the future."
 

@@ -60,7 +60,7 @@ async def answer(plant: Plant, call: Call, arguments: Arguments) -> Answer:
     inquiry = Inquiry(plant.stores, reader)
     span = parse_range(arguments["start"], arguments["end"], reader.databases.config.zone, inquiry.now)
     notes = []
-    if arguments["asset_id"] is not None:
+    if arguments["asset_id"]:
         subject = (await plant.assets.resolve(reader, arguments["asset_id"])).id
         limits = await _of_asset(inquiry, subject, metric)
     else:
@@ -76,7 +76,7 @@ async def answer(plant: Plant, call: Call, arguments: Arguments) -> Answer:
 
     counted = Counter(one.verdict for one in checks)
     summary: Body = {"verdict": overall(checks), **_range_shown(span)}
-    if arguments["asset_id"] is None or len(checks) > 1:
+    if not arguments["asset_id"] or len(checks) > 1:
         summary["totals"] = {verdict: counted[verdict] for verdict in WORST_FIRST}
     listed = checks[: reader.access.limits.rows]
     shown = [_shown(one, inquiry.now) for one in listed]
