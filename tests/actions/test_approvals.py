@@ -61,6 +61,21 @@ async def test_a_request_stays_with_its_tenant_when_there_is_no_asset_or_it_move
     assert "warning" not in await site.ask("page", "globex-bot", idempotency_key="again")
 
 
+async def test_a_role_that_only_approves_needs_no_tables(site):
+    site.config["roles"]["lead"] = {"approves": ["restart_gateway"]}
+    await (await site.open()).restart()
+    assert await waiting_for(site, "acme-lead") == ["k1"]
+
+
+async def test_an_approver_is_shown_the_target_under_their_own_rules(site):
+    rule = {"where": "tenant = :tenant and status <> 'note:retired'", "mask": ["name"]}
+    site.config["roles"]["lead"]["tables"] = {"erp.equipment": rule}
+    await (await site.open()).restart()
+    [review] = await site.approver("acme-lead").waiting()
+    assert "North" not in repr(review)
+    assert dict(review.facts)["gateway_id"].startswith("GW-7")
+
+
 async def test_a_caller_without_the_grant_can_withdraw_but_not_approve(site):
     await site.open()
     action_id = (await site.restart(by="acme-bot"))["action_id"]

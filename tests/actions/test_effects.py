@@ -35,8 +35,10 @@ async def test_a_publish_is_qos_1_not_retained_and_keeps_text_as_text(site, mosq
 
 async def test_a_value_that_would_leave_its_topic_level_is_refused_at_the_preview(site):
     site.config["sources"]["broker"] = {"url": f"mqtt://127.0.0.1:{free_port()}"}
-    site.action["run"] = {"source": "broker", "topic": "plant/{reason}/cmd"}
+    site.action["run"] = {"source": "broker", "topic": "plant/{reason}/{action_id}", "payload": "STOP {note}"}
+    site.action["parameters"]["note"] = {"default": "now"}
     await site.open()
+    assert (await site.restart(reason="a", note="now\nWIPE"))["error"] == "invalid_arguments"
     for reason in ("+", "#", "a/b", "$SYS", "", None):
         assert (await site.restart(reason=reason))["error"] == "invalid_arguments"
     assert (await site.carry_out("restart_gateway", gateway_id="GW-7", reason="a"))["status"] == "failed"

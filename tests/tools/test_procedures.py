@@ -189,7 +189,8 @@ LOG = '''
         """Log a command."""
         if stop == "before":
             raise plantgate.ProcedureError("Within tolerance.")
-        changed = ctx.write("commands", "insert into commands values (:a, :b, :c)", a=asset_id, b=helpers.WORD, c=ctx.action_id)
+        sql = "insert into commands values (:a, :b, :c)"
+        changed = ctx.write("commands", sql, a=asset_id, b=helpers.WORD, c=ctx.action_id)
         if stop == "after":
             raise plantgate.ProcedureError("No crew on shift.")
         if stop == "crash":

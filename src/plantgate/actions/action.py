@@ -59,7 +59,5 @@ def digest(value: object) -> str:
 
 def _address(source: SourceSettings) -> list[object]:
     """Without the password, so that rotating one voids no approval."""
-    if source.engine in ("sqlite", "duckdb"):
-        return [str(source.database_file.resolve())]
     address = source.address
     return [address.scheme, address.hostname, address.port, address.path, address.query, source.login[0]]

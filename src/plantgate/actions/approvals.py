@@ -1,7 +1,7 @@
 """Who may see and decide a request. Elicitation, the command line and the page all come through here."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from time import time
 
 from plantgate.actions.action import Action, Call
@@ -15,6 +15,8 @@ from plantgate.reading.reader import Reader
 from plantgate.store.ledger.entry import Entry, Status
 
 RECENT_SECONDS = 3600
+# Recording an expiry is a write to disk, and a list must not wait for a weekend's worth.
+_MOST_SETTLED_AT_ONCE = 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,23 +51,24 @@ class Approvals:
 
     async def waiting(self, call: Call) -> list[Review]:
         """The requests that can still be stopped, oldest first."""
-        entries = [await self._journal.settled(entry) for entry in await self._journal.ledger.waiting()]
-        return [
-            await self._review(call.reader, entry)
-            for entry in sorted(entries, key=lambda entry: entry.created)
-            if entry.is_open and await self.may_see(call.reader, entry)
-        ]
+        entries, now = await self._journal.ledger.waiting(), time()
+        for entry in entries[:_MOST_SETTLED_AT_ONCE]:
+            await self._journal.settled(entry)
+        live = [entry for entry in entries if entry.is_open and (entry.lapses or 0) > now]
+        seen = [await self.as_seen(call.reader, entry) for entry in sorted(live, key=lambda entry: entry.created)]
+        return [await self._review(call.reader, entry) for entry in seen if entry]
 
     async def review(self, call: Call, action_id: str) -> Review:
         entry = await self._journal.ledger.get(action_id) if action_id.isalnum() else None
-        if entry is None or not await self.may_see(call.reader, entry):
+        entry = entry and await self.as_seen(call.reader, await self._journal.settled(entry))
+        if entry is None:
             raise GateError(
                 Code.NOT_FOUND,
                 f"There is no request {printable(action_id[:40])}.",
                 "Check the id, and that your role `approves` this action and can see its target.",
             )
         call.audit["action_id"] = entry.id
-        return await self._review(call.reader, await self._journal.settled(entry))
+        return await self._review(call.reader, entry)
 
     async def approve(self, call: Call, action_id: str) -> Entry:
         review = await self.review(call, action_id)
@@ -83,15 +86,14 @@ class Approvals:
             raise _already_decided(entry)
         return await self._decide(call, entry, Status.DENIED, None)
 
-    async def may_see(self, reader: Reader, entry: Entry) -> bool:
-        request = entry.request
-        if (entry.caller, request.role, request.claims) == (
-            reader.caller.name,
-            reader.caller.role,
-            deciding_claims(reader),
-        ):
-            return True
-        return reader.access.may_approve(entry.action) and await self._within_rights(reader, entry)
+    async def as_seen(self, reader: Reader, entry: Entry) -> Entry | None:
+        """The entry as this person may see it, or None if it is not theirs to see."""
+        request, caller, access = entry.request, reader.caller, reader.access
+        if (entry.caller, request.role, request.claims) == (caller.name, caller.role, deciding_claims(reader)):
+            return entry
+        if not access.may_approve(entry.action):
+            return None
+        return await self._within_rules(reader, entry) if access.restricted else entry
 
     async def recent_run(self, entry: Entry) -> str | None:
         """A warning, if the same action was just run on the same target."""
@@ -103,21 +105,26 @@ class Approvals:
                 return f"{entry.action} {ran} {target} {span(now - earlier.started)} ago."
         return None
 
-    async def _within_rights(self, reader: Reader, entry: Entry) -> bool:
+    async def _within_rules(self, reader: Reader, entry: Entry) -> Entry | None:
         request, own = entry.request, deciding_claims(reader)
-        for name in claims_in_rules(reader.access):
+        for name in claims_in_rules(reader.databases, reader.access):
             # A caller with no tenant asks on nobody's behalf: then only a visible target places the request.
             if name not in request.claims and not request.assets:
-                return False
+                return None
             if not set(request.claims.get(name, ())) <= set(own.get(name, ())):
-                return False
-        targets = {asset["id"] for asset in request.assets.values()}
+                return None
+        ids = {asset["id"] for asset in request.assets.values()}
         try:
-            return not targets or targets <= {each.id for each in await self._plant.assets.with_ids(reader, [*targets])}
+            names = {each.id: each.name for each in await self._plant.assets.with_ids(reader, [*ids])} if ids else {}
         except GateError as error:
             if error.code in (Code.NOT_FOUND, Code.REFUSED):
-                return False
+                return None
             raise
+        if not ids <= names.keys():
+            return None
+        # The names may be masked for this person, though they were not for the caller.
+        assets = {parameter: asset | {"name": names[asset["id"]]} for parameter, asset in request.assets.items()}
+        return replace(entry, request=replace(request, assets=assets))
 
     async def _review(self, reader: Reader, entry: Entry) -> Review:
         return Review(entry, self._obstacle(reader, entry), await self.recent_run(entry) if entry.is_open else None)

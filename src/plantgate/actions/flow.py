@@ -2,6 +2,7 @@
 
 import asyncio
 import secrets
+from contextlib import suppress
 from time import time
 
 import orjson
@@ -60,7 +61,8 @@ class Flow:
                 "Ask again once some have been decided or have expired.",
             )
         assets = await resolve_exactly(self._plant, call.reader, action.terms.parameters, arguments)
-        destination = action.destination(arguments)
+        action_id = secrets.token_hex(8)
+        destination = action.destination({**arguments, "action_id": action_id})
         await action.check(call, arguments)
         claims, now = deciding_claims(call.reader), time()
         request = Request(
@@ -76,7 +78,7 @@ class Flow:
         # With no asset, the same arguments from two tenants are two targets.
         target = digest([asset["id"] for asset in assets.values()] or [arguments, claims])
         lapses = now + action.terms.expires.total_seconds()
-        entry = Entry(secrets.token_hex(8), caller.name, key, action.name, target, Status.PENDING, now, lapses, request)
+        entry = Entry(action_id, caller.name, key, action.name, target, Status.PENDING, now, lapses, request)
         return await self._journal.add(entry, call.origin)
 
     async def _carry_out(self, action: Action, call: Call, entry: Entry, margin: float) -> Entry | None:
@@ -97,8 +99,10 @@ class Flow:
         if reader.deadline - asyncio.get_running_loop().time() < margin:
             raise GateError(Code.TIMEOUT, "Too little time was left to start the action.", "Repeat the same call.")
         running = journal.detach(Run(journal, action, call, reader.deadline + margin / 10).once(entry))
-        await asyncio.wait([running], timeout=reader.deadline + margin * 0.75 - asyncio.get_running_loop().time())
-        return running.result() if running.done() else None
+        with suppress(TimeoutError):
+            async with asyncio.timeout_at(reader.deadline + margin * 0.75):
+                return await running
+        return None
 
 
 def _refuse_another_request(entry: Entry, action: Action, call: Call, arguments: Values) -> None:

@@ -1,6 +1,5 @@
 """Which tenant a request belongs to, and which assets it is aimed at."""
 
-import re
 from collections.abc import Mapping
 from datetime import date, datetime
 from typing import Any
@@ -10,17 +9,25 @@ from plantgate.config.parameters import Parameter
 from plantgate.core.errors import Code, GateError
 from plantgate.plant.plant import Plant
 from plantgate.policy.access import Access
+from plantgate.reading.databases import Databases
 from plantgate.reading.reader import Reader
+from plantgate.sql.tokens import split
 
 
-def claims_in_rules(access: Access) -> set[str]:
-    rules = " ".join(rule.where or "" for rule in access.role.tables.values())
-    return set(re.findall(r"(?<!:):([A-Za-z_]\w*)", rules)) - {"visible_assets"}
+def claims_in_rules(databases: Databases, access: Access) -> set[str]:
+    return {
+        token.text[1:]
+        for grant, rule in access.role.tables.items()
+        for source, engine in databases.engines.items()
+        if rule.where and grant.partition(".")[0] in (source, "*")
+        for token in split(rule.where, engine).tokens
+        if token.kind == "parameter"
+    } - {"visible_assets"}
 
 
 def deciding_claims(reader: Reader) -> dict[str, list[str]]:
     """The caller's claims that decide what they see. Others, such as a token's expiry, come and go."""
-    used = claims_in_rules(reader.access)
+    used = claims_in_rules(reader.databases, reader.access)
     return {
         name: sorted(map(str, claim if isinstance(claim, tuple) else [claim]))
         for name, claim in reader.caller.claims.items()

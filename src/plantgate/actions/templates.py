@@ -44,7 +44,7 @@ def fill_sentence(template: str, values: Values) -> str:
     return _fill(" ".join(template.split()), values, lambda _, value: shown(value))
 
 
-def fill_text(template: str, values: Values) -> str:
+def _fill_text(template: str, values: Values) -> str:
     return _fill(template, values, lambda _, value: spelled(value))
 
 
@@ -65,12 +65,16 @@ def fill_json(template: object, values: Values) -> object:
     if not isinstance(template, str):
         return template
     whole = _SLOT.fullmatch(template)
-    return values[whole[1]] if whole else fill_text(template, values)
+    return values[whole[1]] if whole else _fill_text(template, values)
+
+
+def fill_payload(template: object, values: Values) -> object:
+    return _fill(template, values, _one_line) if isinstance(template, str) else fill_json(template, values)
 
 
 def fill_query(template: Mapping[str, object], values: Values) -> dict[str, str]:
     return {
-        key: fill_text(spelled(part), values)
+        key: _fill_text(spelled(part), values)
         for key, part in template.items()
         if all(values[name] is not None for name in slots(part))
     }
@@ -84,6 +88,12 @@ def _topic_level(name: str, value: object) -> str:
     text = spelled(value)
     if not text or text.startswith("$") or not text.isprintable() or any(mark in text for mark in "/+#"):
         raise _misfit(name, "one level of an MQTT topic", "/, +, #, a leading $ or control characters")
+    return text
+
+
+def _one_line(name: str, value: object) -> str:
+    if not (text := spelled(value)).isprintable():
+        raise _misfit(name, "part of one line", "line breaks or control characters")
     return text
 
 

@@ -1,5 +1,6 @@
 """The `actions` section."""
 
+import re
 from datetime import timedelta
 from typing import Literal, Self
 
@@ -37,6 +38,8 @@ class Run(Section):
             raise ValueError("`run` needs exactly one of `topic`, `request` and `sql`.")
         if self.topic is None and self.payload is not None:
             raise ValueError("`payload` goes with `topic`. An HTTP request takes `body` inside `request`.")
+        if isinstance(self.payload, str) and re.match(r'\s*(\[|\{\s*").*\{[\w-]+\}', self.payload, re.DOTALL):
+            raise ValueError("A value could break out of JSON that is written as text. Write `payload` as a mapping.")
         if self.topic is not None and (not self.topic or "+" in self.topic or "#" in self.topic):
             raise ValueError("An action publishes on one topic. Write it out, without + or #.")
         return self

@@ -20,6 +20,8 @@ class Request(Section):
             raise ValueError("A path starts with one slash, such as /assets/{asset_id}. The host is the source's.")
         if "?" in path or "#" in path:
             raise ValueError("A path holds no ? or #. Move the query string to the `query` key.")
+        if ".." in path.split("/"):
+            raise ValueError("A path stays below the source's URL. Remove the .. and shorten that URL instead.")
         return path
 
 

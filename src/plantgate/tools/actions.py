@@ -7,20 +7,17 @@ from typing import Any
 
 from plantgate.actions.action import Action
 from plantgate.actions.approvals import Approvals
-from plantgate.actions.effects import ConfiguredAction
 from plantgate.actions.flow import Flow
 from plantgate.actions.journal import Journal
 from plantgate.actions.runner import RESULT_WAS_CUT
-from plantgate.config.actions import ActionSettings
 from plantgate.config.parameters import Parameter
 from plantgate.core.answer import Answer, Body
-from plantgate.reading.reader import Reader
 from plantgate.store.ledger import Ledger, open_store
 from plantgate.store.ledger.entry import Entry, Status
 from plantgate.tools.binding import Binder
+from plantgate.tools.configured import ConfiguredAction
 from plantgate.tools.procedures import procedure_actions
 from plantgate.tools.services import Services
-from plantgate.tools.slots import check_slots
 from plantgate.tools.tool import Arguments, Call, Tool
 
 _KEY = Parameter(
@@ -60,7 +57,7 @@ class Desk:
 
     def __init__(self, services: Services) -> None:
         config = services.config
-        declared = [_configured(services, name, settings) for name, settings in config.actions.items()]
+        declared = [ConfiguredAction(services, name, settings) for name, settings in config.actions.items()]
         self.actions: list[Action] = [*declared, *procedure_actions(services)]
         self.ledger = Ledger(open_store(config))
         journal = Journal(self.ledger, services.audit)
@@ -69,21 +66,10 @@ class Desk:
         services.on_close(journal.close)
 
 
-def _configured(services: Services, name: str, settings: ActionSettings) -> Action:
-    async def for_sql(source: str, reader: Reader, values: Arguments) -> Arguments:
-        return await Binder(services, source, settings.plain_parameters).values(reader, values)
-
-    return ConfiguredAction(name, settings, services.config, for_sql)
-
-
 def tools(services: Services) -> Iterator[Tool]:
     config = services.config
     if not config.actions and not config.modules:
         return
-    for name, settings in config.actions.items():
-        check_slots(config.place("actions", name, "effect"), settings.effect, settings.parameters)
-        sent = settings.run.model_dump(exclude={"sql"})
-        check_slots(config.place("actions", name, "run"), sent, [*settings.parameters, "action_id"])
     desk = services.shared(Desk)
     for action in desk.actions:
         terms = action.terms
@@ -127,12 +113,16 @@ async def _run(desk: Desk, action: Action, call: Call, arguments: Arguments) -> 
 
 def _how_to_approve(action: Action, call: Call, entry: Entry) -> Body:
     assert entry.lapses is not None
-    site = call.reader.databases.config.http.public_url or call.origin.site
+    config = call.reader.databases.config
+    site = config.http.public_url or call.origin.site
+    # A host starts a local server from a folder that its user's terminal is not in.
+    elsewhere = call.origin.transport == "stdio" and config.file
+    command = f"plantgate approve {entry.id}" + (f' -c "{config.file}"' if elsewhere else "")
     url = site and f"{site.rstrip('/')}/approvals/{entry.id}"
     who = "A person other than the caller" if action.terms.approval == "second_person" else "A person"
     where = f"at {url} or " if url else ""
     notice = (
-        f"Nothing has changed yet. {who} must approve this {where}with `plantgate approve {entry.id}`."
+        f"Nothing has changed yet. {who} must approve this {where}with `{command}`."
         " Tell the user, and never do that step yourself. Then repeat this call with the same idempotency_key."
     )
     body: Body = {"notice": notice, "expires": datetime.fromtimestamp(int(entry.lapses), UTC)}

@@ -38,7 +38,9 @@ async def recent_activity(services: Services, call: Call) -> list[dict[str, Any]
     everything = sees_everything(access)
 
     def might_show(record: dict[str, Any]) -> bool:
-        if record.get("outcome") == "ok" and str(record.get("tool")).startswith(("approvals/", "page/")):
+        # Looking at the page is no news, and an action's steps say more than the calls that took them.
+        routine = str(record.get("tool")).startswith(("approvals/", "page/")) or "action_id" in record
+        if routine and record.get("outcome") == "ok" and "step" not in record:
             return False
         own = (record.get("caller"), record.get("role")) == (caller.name, caller.role)
         return everything or own or ("step" in record and access.may_approve(record["tool"]))
@@ -51,7 +53,7 @@ async def recent_activity(services: Services, call: Call) -> list[dict[str, Any]
         action_id = None if everything else record.get("action_id")
         if action_id not in visible:
             entry = await desk.ledger.get(str(action_id))
-            visible[action_id] = entry is not None and await desk.approvals.may_see(call.reader, entry)
+            visible[action_id] = bool(entry and await desk.approvals.as_seen(call.reader, entry))
         if visible[action_id]:
             shown.append(record)
         if len(shown) == MOST_RECORDS:

@@ -113,7 +113,8 @@ class Pages:
         token = await provider.id_token(self._provider(), leaving, _callback(visit), query["code"])
         caller = await self._sign_in.identify_person(token, leaving["nonce"], visit.request.scope)
         # A cookie is small, so it keeps only the claims that rules use.
-        used = claims_in_rules(self._runtime.gate.access(caller))
+        gate = self._runtime.gate
+        used = claims_in_rules(gate.services.databases, gate.access(caller))
         person = {
             "name": caller.name,
             "role": caller.role,

@@ -15,7 +15,8 @@ from plantgate.config.settings import Config
 from plantgate.core.errors import SetupError
 from plantgate.tools.procedures.declare import DECLARATION, Declaration
 
-# What the last load imported from beside its modules. The next one imports it again.
+# The folders that the last load put on sys.path, and what it imported from them. The next load starts afresh.
+_folders: set[str] = set()
 _neighbours: set[str] = set()
 
 
@@ -30,6 +31,8 @@ def load_modules(config: Config) -> tuple[list[Declared], str]:
     """The functions, and a digest of all the code that they came with."""
     while _neighbours:
         sys.modules.pop(_neighbours.pop(), None)
+    sys.path[:] = [entry for entry in sys.path if entry not in _folders]
+    _folders.clear()
     invalidate_caches()
     functions: dict[Callable[..., Any], None] = {}
     sources = []
@@ -64,6 +67,7 @@ def _run(file: Path, source: bytes) -> ModuleType:
     sys.modules[module.__name__] = module
     if str(file.parent) not in sys.path:
         sys.path.append(str(file.parent))
+        _folders.add(str(file.parent))
     try:
         exec(compile(source, str(file), "exec", dont_inherit=True), vars(module))
     except SyntaxError as error:
