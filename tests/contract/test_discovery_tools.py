@@ -1,6 +1,8 @@
+import duckdb
 import pytest
+from sqlglot.tokens import Tokenizer
 
-from tests.support.paging import first_column, records
+from tests.support.paging import first_column, pages, records
 from tests.support.servers import all_but, only
 from tests.support.two_tenants import ACME, two_tenants
 
@@ -100,3 +102,14 @@ async def test_kinds_keys_comments_estimates_and_partitions_are_told(engine, ope
         ["tag", "text", False, "primary", None],
         ["site", "integer", False, 'references "Sites"(id)', "Where it stands"],
     ]
+
+
+async def test_columns_named_like_keywords_can_be_pasted_too(engine, open_gate):
+    with duckdb.connect() as database:
+        keywords = {word for (word,) in database.sql("select keyword_name from duckdb_keywords()").fetchall()}
+    keywords = sorted(keywords | {word.lower() for word in Tokenizer.KEYWORDS if word.isidentifier()})
+    engine.create("words", dict.fromkeys(keywords, "integer"), [tuple(range(len(keywords)))])
+    gate = await open_gate(f"sources: {{db: {engine.source()}}}")
+    names = first_column(*await pages(gate, "describe_table", table="words"))
+    answer = await gate.ask("execute_sql_query", query=f"select {', '.join(names)} from words")
+    assert answer.get("rows") == [list(range(len(keywords)))], answer

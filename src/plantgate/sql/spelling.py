@@ -9,17 +9,19 @@ from plantgate.sql.dialects import engine_of
 from plantgate.sql.dialects.engine import words
 from plantgate.sql.tokens import split
 
-_PLAIN = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+# To MySQL, a word that starts with an underscore may be a character set.
+_PLAIN = re.compile(r"[A-Za-z][A-Za-z0-9_]*")
 
 # Reserved by most engines, or by the guard's parser. A needless pair of quotes does no harm.
 _RESERVED_ANYWHERE = words("""
-    all alter analyze and any array as asc between both by case cast check collate column constraint create cross cube
-    current_catalog current_date current_role current_schema current_time current_timestamp current_user default
-    delete desc describe distinct drop else end escape except exists false fetch for foreign from full glob grant group
-    having ilike in inner insert intersect interval into is isnull join lateral leading left like limit localtime
-    localtimestamp lock natural not notnull null offset on only or order outer over overlaps partition primary qualify
-    references regexp returning revoke right rlike rollback rollup select session_user set some system_user table
-    tablesample then to trailing true uncache union unique unnest update user using values when where window with xor
+    all alter analyze and any array as asc between both by case cast check collate column connect_by_root constraint
+    create cross cube current_catalog current_date current_role current_schema current_time current_timestamp
+    current_user default delete desc describe distinct drop else end escape except exists false fetch for foreign from
+    full glob grant group having if ilike in inner insert intersect interval into is isnull join lateral leading left
+    like limit localtime localtimestamp lock natural not notnull null offset on only or order outer over overlaps
+    partition partitioned_by primary qualify references regexp returning revoke right rlike rollback rollup select
+    session_user set some system_user table tablesample then to trailing true uncache union unique unnest update user
+    using values when where window with xor
 """)
 
 _RESERVED: dict[Dialect, frozenset[str]] = {
@@ -28,26 +30,28 @@ _RESERVED: dict[Dialect, frozenset[str]] = {
         symmetric variadic verbose
     """),
     "duckdb": words("""
-        analyse anti asof asymmetric at authorization binary collation columns concurrently deferrable do freeze
-        generated initially lambda map pivot pivot_longer pivot_wider placing positional semi show similar struct
-        summarize symmetric try_cast unpack unpivot variadic verbose
+        analyse anti asof asymmetric at authorization binary collation columns concurrently deferrable do force freeze
+        generated initially install lambda map pivot pivot_longer pivot_wider placing positional semi show similar
+        struct summarize symmetric try_cast unpack unpivot variadic verbose
     """),
     "sqlite": words("add autoincrement commit deferrable index indexed match nothing raise transaction"),
     "mysql": words("""
-        accessible add asensitive before bigint binary blob call cascade change char character condition continue
-        convert cume_dist cursor database databases day_hour day_microsecond day_minute day_second dec decimal declare
-        delayed dense_rank deterministic distinctrow div double dual each elseif empty enclosed escaped exit explain
-        first_value float float4 float8 force fulltext function generated get grouping groups high_priority
-        hour_microsecond hour_minute hour_second if ignore index infile inout insensitive int int1 int2 int3 int4 int8
-        integer iterate json_table key keys kill lag last_value lead leave linear lines load long longblob longtext loop
-        low_priority manual match maxvalue mediumblob mediumint mediumtext middleint minute_microsecond minute_second
-        mod modifies no_write_to_binlog nth_value ntile numeric of optimize option optionally out outfile parallel
-        percent_rank portion precision procedure purge range rank read read_write reads real recursive release rename
-        repeat replace require resignal restrict return row row_number rows schema schemas second_microsecond sensitive
-        separator show signal smallint spatial specific sql sql_big_result sql_calc_found_rows sql_small_result
-        sqlexception sqlstate sqlwarning ssl starting stored straight_join system terminated tinyblob tinyint tinytext
-        trigger undo unlock unsigned usage use utc_date utc_time utc_timestamp varbinary varchar varcharacter varying
-        vector virtual while write year_month zerofill
+        accessible add asensitive before bigint binary blob call cascade change char character charset condition
+        continue convert cume_dist cursor database databases day_hour day_microsecond day_minute day_second dec decimal
+        declare delayed delete_domain_id dense_rank deterministic distinctrow div do_domain_ids double dual each elseif
+        empty enclosed escaped exit explain first_value float float4 float8 force fulltext function generated get
+        grouping groups high_priority hour_microsecond hour_minute hour_second if ignore ignore_domain_ids index infile
+        inout insensitive int int1 int2 int3 int4 int8 integer iterate json_table key keys kill lag last_value lead
+        leave linear lines load long longblob longtext loop low_priority manual master_demote_to_replica
+        master_demote_to_slave master_ssl_verify_server_cert match maxvalue mediumblob mediumint mediumtext middleint
+        minute_microsecond minute_second mod modifies no_write_to_binlog nth_value ntile numeric of optimize option
+        optionally out outfile page_checksum parallel parse_vcol_expr percent_rank portion precision procedure purge
+        range rank read read_write reads real recursive ref_system_id release rename repeat replace require resignal
+        restrict return row row_number rows schema schemas second_microsecond sensitive separator show signal smallint
+        spatial specific sql sql_big_result sql_calc_found_rows sql_small_result sqlexception sqlstate sqlwarning ssl
+        starting stats_auto_recalc stats_persistent stats_sample_pages stored straight_join system terminated tinyblob
+        tinyint tinytext trigger undo unlock unsigned usage use utc_date utc_time utc_timestamp varbinary varchar
+        varcharacter varying vector virtual while write year_month zerofill
     """),
     "tsql": words("""
         add authorization backup begin break browse bulk cascade checkpoint close clustered coalesce commit compute
