@@ -1,7 +1,9 @@
 import json
+import re
 import socket
 from concurrent.futures import ThreadPoolExecutor
-from urllib.parse import urlsplit
+from http.client import parse_headers
+from itertools import accumulate, pairwise
 
 import anyio
 import pytest
@@ -10,7 +12,16 @@ from hypothesis import strategies as st
 
 from plantgate.server.direct import MAX_MESSAGE_BYTES
 from tests.server.works import ACME, ENGINEER, KEYS, MONITOR, Works, call, ids
-from tests.support.serving import MODERN, REVISIONS, eventually, headers_for, http_server, message_of, request
+from tests.support.serving import (
+    MODERN,
+    REVISIONS,
+    eventually,
+    headers_for,
+    http_request,
+    http_server,
+    message_of,
+    request,
+)
 
 HTTP = {
     "allowed_hosts": ["gate.internal"],
@@ -28,13 +39,6 @@ def server(tmp_path_factory):
         yield server
     assert server.process.returncode == 0
     assert "Traceback" not in server.log
-
-
-def send_raw(server, head, body=b""):
-    connection = socket.create_connection(("127.0.0.1", urlsplit(server.address).port))
-    lines = "".join(f"{name}: {value}\r\n" for name, value in head)
-    connection.sendall(f"POST /mcp HTTP/1.1\r\n{lines}\r\n".encode() + body)
-    return connection
 
 
 @pytest.mark.anyio
@@ -111,9 +115,8 @@ def test_host_and_origin_are_checked(server, headers, status):
 
 
 def test_two_credentials_are_refused(server):
-    head = [("host", "localhost"), ("authorization", f"Bearer {ACME}"), ("authorization", f"Bearer {ENGINEER}")]
-    with send_raw(server, head) as connection:
-        assert connection.recv(12) == b"HTTP/1.1 400"
+    head = [("authorization", f"Bearer {ACME}"), ("authorization", f"Bearer {ENGINEER}")]
+    assert server.http.post(server.url, headers=head).status_code == 400
 
 
 def test_health_needs_no_sign_in_and_metrics_need_their_role(server):
@@ -145,8 +148,51 @@ def test_a_bad_body_gets_a_json_rpc_error(server, version, body, status):
     assert ids(server.ask("pumps", ACME)) == [1]
 
 
+def plain_request(request_id, params):
+    return http_request(request("tools/call", params, request_id=request_id), token=ENGINEER)
+
+
+@settings(max_examples=40)
+@given(st.lists(st.sampled_from(["pumps", "pid", "missing"]), min_size=1, max_size=5), st.data())
+def test_requests_are_answered_in_order_however_their_bytes_arrive(server, tools, data):
+    requests = [plain_request(number, call(tool)) for number, tool in enumerate(tools)]
+    stream = b"".join(requests)
+    edges = [*accumulate(map(len, requests)), *(found.end() for found in re.finditer(b"\r\n\r\n", stream))]
+    cuts = sorted(data.draw(st.sets(st.sampled_from(edges) | st.integers(0, len(stream)))))
+    with server.connect() as connection:
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        for start, end in pairwise([0, *cuts, len(stream)]):
+            connection.sendall(stream[start:end])
+            # A round trip elsewhere, so that the server has read this piece by itself.
+            server.get("/healthz")
+        with connection.makefile("rb") as answers:
+            for number, tool in enumerate(tools):
+                assert answers.readline() == b"HTTP/1.1 200 OK\r\n"
+                answer = json.loads(answers.read(int(parse_headers(answers)["content-length"])))
+                assert (answer["id"], "error" in answer) == (number, tool == "missing")
+
+
+def test_a_request_behind_a_slow_one_waits_its_turn(server):
+    with server.connect() as connection:
+        connection.sendall(plain_request("slow", call("wait_for", name="ahead")))
+        server.works.await_file("ahead.started")
+        connection.sendall(plain_request("behind", call("pumps")))
+        server.get("/healthz")
+        server.works.release("ahead")
+        seen = b""
+        while b"behind" not in seen:
+            seen += connection.recv(4096)
+    assert seen.index(b"slow") < seen.index(b"behind")
+
+
+def test_a_malformed_call_is_audited(server):
+    answer = message_of(server.post("tools/call", {"name": "pumps", "arguments": [1]}, token=ACME))
+    assert answer["error"]["code"] == -32602
+    assert server.works.records(caller="key:acme")[-1]["outcome"] == "invalid_arguments"
+
+
 def test_endless_headers_are_cut_off(server):
-    with socket.create_connection(("127.0.0.1", urlsplit(server.address).port)) as connection:
+    with server.connect() as connection:
         connection.sendall(b"POST /mcp HTTP/1.1\r\nx-long: ")
         with pytest.raises(ConnectionError):
             for _ in range(500):
@@ -159,9 +205,7 @@ def test_a_hang_up_cancels_the_call(server, version, meta):
     name = f"hang-up-{version}-{len(meta)}"
     before = len(server.works.records(outcome="cancelled"))
     message = request("tools/call", call("wait_for", name=name) | {"_meta": meta}, version)
-    body = json.dumps(message).encode()
-    head = headers_for(message, version, ENGINEER) | {"host": "localhost", "content-length": len(body)}
-    with send_raw(server, head.items(), body):
+    with server.hanging_up_after(message, version, ENGINEER):
         server.works.await_file(f"{name}.started")
     server.works.await_file(f"{name}.stopped")
     eventually(lambda: len(server.works.records(outcome="cancelled")) == before + 1)

@@ -23,7 +23,7 @@ from plantgate.server.hosts import HostRules
 from plantgate.server.launch import prepare
 from plantgate.server.signin import FAILURES_AUDITED_A_MINUTE
 from tests.server.works import KEYS, Works, call, ids
-from tests.support.serving import PATIENCE, eventually, headers_for, http_server, request
+from tests.support.serving import MODERN, PATIENCE, eventually, headers_for, http_server, request
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="Needs POSIX signals.")
 
@@ -104,30 +104,67 @@ def test_tls_without_auth_on_loopback(tmp_path):
         assert ids(server.ask("pumps")) == [1, 2]
 
 
+@posix_only
+def test_readiness_needs_the_audit_trail_but_no_source(tmp_path):
+    works = Works(tmp_path)
+    works.change(sources=works.settings["sources"] | {"gone": {"url": "sqlite:///gone.db"}})
+    with http_server(works.file) as server:
+        assert server.get("/readyz").status_code == 200
+        trail = tmp_path / ".plantgate" / "audit.jsonl"
+        trail.unlink()
+        trail.mkdir()
+        assert (server.get("/readyz").status_code, server.get("/healthz").status_code) == (503, 200)
+        assert server.ask("pumps")["error"] == "internal"
+        trail.rmdir()
+        assert server.get("/readyz").status_code == 200
+
+
 def is_listening(server):
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", urlsplit(server.address).port)) == 0
 
 
 @posix_only
-@pytest.mark.parametrize("version", ["2025-11-25", "2026-07-28"])
-def test_a_shutdown_ends_listeners_and_lets_calls_finish(tmp_path, version):
+def test_a_shutdown_ends_listeners_and_lets_calls_finish(tmp_path):
     works = Works(tmp_path)
     listen = request("subscriptions/listen", {"notifications": {"toolsListChanged": True}})
     with http_server(works.file) as server, ThreadPoolExecutor() as threads:
-        params = call("wait_for", name="last") | {"_meta": {"progressToken": 1}}
-        in_flight = threads.submit(server.post, "tools/call", params, version=version)
-        works.await_file("last.started")
+        lanes = {
+            "direct": ({}, MODERN),
+            "new": ({"progressToken": 1}, MODERN),
+            "old": ({"progressToken": 1}, "2025-11-25"),
+        }
+        in_flight = {
+            name: threads.submit(
+                server.post, "tools/call", call("wait_for", name=name) | {"_meta": meta}, version=version
+            )
+            for name, (meta, version) in lanes.items()
+        }
+        for name in lanes:
+            works.await_file(f"{name}.started")
         with server.http.stream(
             "POST", server.url, json=listen, headers=headers_for(listen, token=server.token)
         ) as news:
             server.process.terminate()
             assert b'"result"' in news.read()
         eventually(lambda: not is_listening(server))
-        works.release("last")
-        assert '"isError":false' in in_flight.result().text
+        for name in lanes:
+            works.release(name)
+            assert '"isError":false' in in_flight[name].result().text
         assert server.process.wait(PATIENCE) == 0
     assert "Traceback" not in server.log
+
+
+@posix_only
+def test_with_a_delay_a_stopping_server_is_not_ready_but_still_answers(tmp_path):
+    with http_server(Works(tmp_path, http={"shutdown_delay": "5m"}).file) as server:
+        server.process.terminate()
+        eventually(lambda: server.get("/readyz").status_code == 503)
+        response = server.post("tools/call", call("pumps"))
+        assert (response.status_code, response.headers["connection"]) == (200, "close")
+        assert server.get("/healthz").status_code == 200
+        server.process.send_signal(signal.SIGINT)
+        assert server.process.wait(PATIENCE) == 0
 
 
 @posix_only

@@ -1,5 +1,6 @@
 import json
 import subprocess
+import sys
 
 import pytest
 from mcp.shared.exceptions import MCPError
@@ -57,9 +58,9 @@ def test_nothing_that_prints_reaches_the_stream(session):
     [
         (b"{not json", None, -32700),
         (b"\xff\xfe", None, -32700),
-        (b'{"jsonrpc":"2.0","id":1,"method":"x","params":{"a":"\\ud800"}}', None, -32700),
+        (b'{"jsonrpc":"2.0","id":1,"method":"x","params":{"a":"\\ud800"}}', 1, -32700),
         (b"[" * 100_000, None, -32700),
-        (b'{"jsonrpc":"2.0","id":1,"method":"x","params":' + b'{"a":' * 500 + b"1" + b"}" * 501, None, -32700),
+        (b'{"jsonrpc":"2.0","id":1,"method":"x","params":' + b'{"a":' * 500 + b"1" + b"}" * 501, 1, -32700),
         (b"[]", None, -32600),
         (b"7", None, -32600),
         (b'{"id":"a","method":"ping"}', "a", -32600),
@@ -140,6 +141,18 @@ def test_the_end_of_input_stops_calls_and_the_process_even_with_a_stuck_thread(t
         assert server.process.wait(PATIENCE) == 0
     assert {record["tool"] for record in works.records(outcome="cancelled")} == {"stuck", "wait_for"}
     assert "Traceback" not in server.log
+
+
+def test_a_caller_whose_role_is_removed_is_denied_everything(tmp_path):
+    works = Works(tmp_path)
+    with stdio_server(works.file, "--role", "customer", "--claim", "tenant=acme") as server:
+        server.open(OLDEST)
+        works.change(roles={}, auth={})
+        assert all("list_changed" in server.receive()["method"] for _ in range(3))
+        assert "error" in server.exchange(request("tools/call", call("pumps"), OLDEST))
+        assert server.exchange(request("tools/list", version=OLDEST))["result"]["tools"] == []
+        server.process.terminate()
+        assert server.process.wait(PATIENCE) == 0 or sys.platform == "win32"
 
 
 def test_an_unknown_role_stops_the_start(tmp_path):

@@ -4,11 +4,13 @@ import json
 import os
 import queue
 import re
+import socket
 import subprocess
 import sys
 import threading
 import time
 from contextlib import asynccontextmanager, contextmanager, suppress
+from urllib.parse import urlsplit
 
 import httpx2
 from mcp import Client, StdioServerParameters
@@ -60,6 +62,13 @@ def headers_for(message, version=MODERN, token=None):
     if token:
         headers["authorization"] = f"Bearer {token}"
     return headers
+
+
+def http_request(message, version=MODERN, token=None):
+    body = json.dumps(message).encode()
+    head = headers_for(message, version, token) | {"host": "localhost", "content-length": len(body)}
+    lines = "".join(f"{name}: {value}\r\n" for name, value in head.items())
+    return f"POST /mcp HTTP/1.1\r\n{lines}\r\n".encode() + body
 
 
 def message_of(response):
@@ -142,6 +151,16 @@ class HttpServer(_Process):
         message = request(method, params, version)
         headers = headers_for(message, version, token or self.token) | (headers or {})
         return self.http.post(self.url, json=message, headers=headers)
+
+    def connect(self):
+        """A bare socket."""
+        return socket.create_connection(("127.0.0.1", urlsplit(self.address).port), PATIENCE)
+
+    @contextmanager
+    def hanging_up_after(self, message, version=MODERN, token=None):
+        with self.connect() as connection:
+            connection.sendall(http_request(message, version, token or self.token))
+            yield
 
     def ask(self, tool, token=None, **arguments):
         response = self.post("tools/call", {"name": tool, "arguments": arguments}, token=token)

@@ -1,5 +1,6 @@
 """`plantgate serve`"""
 
+import sys
 from functools import partial
 
 import click
@@ -64,6 +65,8 @@ def _refuse_http_options() -> None:
 def _serve_stdio(targets: tuple[str, ...], role: str | None, claims: dict[str, Claim]) -> None:
     from plantgate.server.pipes import Pipes
 
+    if sys.stdin.isatty():
+        click.echo("Waiting for an MCP host on stdin. `plantgate install` sets one up; --http serves a URL.", err=True)
     # First, because loading a config can run a keyring's code, and starting it the user's modules.
     pipes = Pipes()
     observe.start(metrics=False)

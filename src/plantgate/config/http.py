@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, IPvAnyNetwork
 
-from plantgate.config.base import ConfigPath, Section
+from plantgate.config.base import ConfigPath, Duration, Section
 
 
 def is_loopback(host: str | None) -> bool:
@@ -56,4 +56,6 @@ class HttpSettings(Section):
     """Addresses or networks whose X-Forwarded-For and X-Forwarded-Proto are believed."""
     metrics_roles: tuple[str, ...] = ()
     """The roles that may read /metrics, in a config that has roles."""
+    shutdown_delay: Duration | None = None
+    """How long to go on serving after a signal to stop, while /readyz tells a load balancer to turn away."""
     tls: Tls | None = None

@@ -14,7 +14,7 @@ from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from plantgate.core.caller import Caller, Origin
-from plantgate.core.errors import SetupError
+from plantgate.core.errors import GateError
 from plantgate.server import direct, web
 from plantgate.server.context import ORIGIN, Serving
 from plantgate.server.heads import Head, Headers
@@ -69,7 +69,7 @@ class App:
             self._check_addressing(head.headers, arrived_at, scheme)
             caller = self._sign_in.recognise(bearer(head.headers.get(b"authorization")))
             message = caller and pydantic_core.from_json(body)
-        except (_RefusalError, SetupError, ValueError):
+        except (_RefusalError, ValueError):
             return None
         if caller is None:
             return None
@@ -90,8 +90,8 @@ class App:
         path = scope["path"]
         if path in ("/healthz", "/readyz"):
             # A probe names whatever host it likes, and learns nothing.
-            ready = path == "/healthz" or not self._draining
-            return JSONResponse({"status": "ok" if ready else "stopping"}, 200 if ready else 503), receive
+            status = "ok" if path == "/healthz" else self._readiness()
+            return JSONResponse({"status": status}, 200 if status == "ok" else 503), receive
         names = [name for name, _ in scope["headers"]]
         if any(names.count(name) > 1 for name in _SINGLE_HEADERS):
             raise _RefusalError(400, "Send each of Host, Origin and Authorization at most once.")
@@ -111,6 +111,14 @@ class App:
             caller = await self._sign_in.identify(token, scope)
         scope[ORIGIN] = self._origin(caller, None, headers, scope["scheme"])
         return self._sdk.handle_request, receive
+
+    def _readiness(self) -> str:
+        """A source that is down leaves the rest useful, but without the audit trail every call fails."""
+        try:
+            self._runtime.gate.services.audit.ensure_writable()
+        except GateError:
+            return "audit_unwritable"
+        return "stopping" if self._draining else "ok"
 
     def _follow_config(self) -> None:
         self._hosts = HostRules(self._runtime.config.http, self._bind_host)

@@ -25,7 +25,7 @@ class Connection(HttpToolsProtocol):
         self._app = app
         self._held = b""
         self._call: asyncio.Task[None] | None = None
-        self._closing = False
+        self._closing = self.server_state.lame_duck
         self._mid_message = False
         self._head_bytes = 0
         self._used = False
@@ -48,6 +48,10 @@ class Connection(HttpToolsProtocol):
             self.flow.pause_reading()
         elif self._mid_message or self._answering() or self.flow.write_paused or not self._take(data):
             self._hand_to_uvicorn(data)
+
+    def retire(self, within: float) -> None:
+        self._closing = True
+        super().retire(within)
 
     def shutdown(self) -> None:
         self._closing = True

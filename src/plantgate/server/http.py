@@ -7,6 +7,7 @@ import socket
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from math import ceil
 from typing import cast
 
 import uvicorn
@@ -45,8 +46,8 @@ class _Server(uvicorn.Server):
                 server_header=False,
                 proxy_headers=bool(http.trusted_proxies),
                 forwarded_allow_ips=[str(network) for network in http.trusted_proxies],
-                ssl_certfile=http.tls and http.tls.certificate,
-                ssl_keyfile=http.tls and http.tls.key,
+                ssl_certfile=http.tls.certificate if http.tls else None,
+                ssl_keyfile=http.tls.key if http.tls else None,
             )
         )
         self._app = app
@@ -71,7 +72,9 @@ class _Server(uvicorn.Server):
         self._app.drain()
         config = self._runtime.config
         limits = [config.limits, *(role.limits for role in config.roles.values() if role.limits)]
-        self.config.timeout_graceful_shutdown = int(max(each.timeout for each in limits).total_seconds()) + 2
+        self.config.timeout_graceful_shutdown = ceil(max(each.timeout for each in limits).total_seconds()) + 2
+        if config.http.shutdown_delay:
+            self.config.timeout_lame_duck = ceil(config.http.shutdown_delay.total_seconds())
         await super().shutdown(sockets)
         for task in self.server_state.tasks:
             if not task.cancelling():

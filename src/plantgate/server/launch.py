@@ -67,7 +67,9 @@ def _listen(host: str, port: int, signs_in: bool, no_auth: bool) -> socket.socke
             raise SetupError(
                 f"Will not listen on {host} without sign-in. Add auth.oidc, or auth.keys with `plantgate key`."
             )
-        return socket.create_server(address, family=family, backlog=2048)
+        listener = socket.create_server(address, family=family, backlog=2048)
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        return listener
     except (OSError, UnicodeError) as error:
         if getattr(error, "errno", None) == errno.EADDRINUSE:
             raise SetupError(f"Port {port} is in use. Stop what uses it, or choose another with --port.") from None

@@ -1,6 +1,7 @@
 """Clients that listen for changes, which a reload of the config brings."""
 
 import asyncio
+from weakref import WeakValueDictionary
 
 import mcp_types as types
 from mcp.server.subscriptions import (
@@ -21,7 +22,7 @@ class Listeners:
     def __init__(self, runtime: Runtime) -> None:
         self._bus = InMemorySubscriptionBus()
         # One handler a caller, so that nobody can take all the streams.
-        self._handlers: dict[str, ListenHandler] = {}
+        self._handlers: WeakValueDictionary[str, ListenHandler] = WeakValueDictionary()
         self._announcing: asyncio.Task[None] | None = None
         runtime.on_reload(self._follow_reload)
 

@@ -3,15 +3,16 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from typing import Any
+from typing import Any, get_args
 
 import mcp_types as types
 from mcp.server import Server
-from mcp.server.caching import CACHEABLE_METHODS, CacheHint
+from mcp.server.caching import CacheableMethod, CacheHint
 from mcp.server.context import CallNext, HandlerResult, ServerRequestContext
 from mcp.shared.exceptions import MCPError
+from pydantic import ValidationError
 
-from plantgate.core.errors import UnknownToolError
+from plantgate.core.errors import Code, UnknownToolError
 from plantgate.server import library
 from plantgate.server.context import Context, Serving, gate_of, origin_of
 from plantgate.server.listeners import Listeners
@@ -39,7 +40,7 @@ def build_server(serving: Serving, listeners: Listeners) -> Server[Serving]:
         version=SERVER_INFO["version"],
         instructions=runtime.gate.instructions,
         lifespan=lifespan,
-        cache_hints=dict.fromkeys(CACHEABLE_METHODS, CacheHint(ttl_ms=0, scope="private")),
+        cache_hints=dict.fromkeys(get_args(CacheableMethod), CacheHint(ttl_ms=0, scope="private")),
         # No tool mirrors an argument in a header. Without this the SDK lists every tool on each call to find out.
         get_tool_input_schema=lambda _: None,
         on_list_tools=_list_tools,
@@ -99,6 +100,9 @@ class _Supervisor:
                 waited += PROGRESS_SECONDS
                 await ctx.session.report_progress(waited, message=f"Working for {waited:g} s")
             return task.result()
+        except ValidationError:
+            gate_of(ctx).record(origin_of(ctx), "(malformed)", Code.INVALID_ARGUMENTS, asked_for=ctx.method)
+            raise
         finally:
             task.cancel()
 

@@ -117,7 +117,7 @@ class SignIn:
             self._on_revoked(self._keys[digest].name)
         self._keys = keys
         if auth.oidc != (self.provider and self.provider.settings):
-            self.provider = auth.oidc and Provider(auth.oidc)
+            self.provider = Provider(auth.oidc) if auth.oidc else None
 
 
 def _name(claims: Mapping[str, Any]) -> str:

@@ -1,6 +1,7 @@
 """MCP over standard input and output."""
 
 import asyncio
+import json
 import math
 import os
 import signal
@@ -38,6 +39,14 @@ async def serve_stdio(config: Config, pipes: Pipes, role: str | None, claims: di
         runtime.start()
         await _Connection(serving, pipes).run()
     pipes.close()
+
+
+def _lenient_id(line: bytes) -> object:
+    """The id in a line that only a laxer parser reads, such as one with half a surrogate pair. Its sender waits."""
+    with suppress(ValueError, RecursionError, LookupError, TypeError):
+        request_id = json.loads(line)["id"]
+        return request_id if str(request_id).isascii() else None
+    return None
 
 
 class _Connection:
@@ -94,7 +103,9 @@ class _Connection:
             try:
                 message = pydantic_core.from_json(line)
             except ValueError as error:
-                self._refuse(None, types.PARSE_ERROR, f"Parse error: {error}. Send one JSON object a line.")
+                self._refuse(
+                    _lenient_id(line), types.PARSE_ERROR, f"Parse error: {error}. Send one JSON object a line."
+                )
             else:
                 if not self._take_directly(message):
                     self._hand_to_sdk(message)

@@ -6,6 +6,7 @@ import os
 import signal
 import tempfile
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection, wait
@@ -39,9 +40,9 @@ class _Worker:
 
 def supervise(count: int, load: Callable[[], Config], launch: Launch, on_ready: Callable[[], None]) -> None:
     """Runs until a signal, and replaces a worker that dies."""
-    stopping = threading.Event()
+    stopping: list[int] = []
     for stop in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(stop, lambda *_: stopping.set())
+        signal.signal(stop, lambda number, _: stopping.append(number))
     with tempfile.TemporaryDirectory(prefix="plantgate-metrics-") as metrics:
         os.environ["PROMETHEUS_MULTIPROC_DIR"] = metrics
         workers = [_Worker(load, launch) for _ in range(count)]
@@ -50,10 +51,13 @@ def supervise(count: int, load: Callable[[], Config], launch: Launch, on_ready: 
                 if failure := worker.failure():
                     raise SetupError(failure)
             on_ready()
-            while not stopping.is_set():
+            while not stopping:
                 dead = wait([worker.process.sentinel for worker in workers], timeout=0.2)
+                if dead:
+                    # A signal to the whole group may reach a worker first, and one that cannot start must not spin.
+                    time.sleep(0.5)
                 for index, worker in enumerate(workers):
-                    if worker.process.sentinel in dead and not stopping.wait(0.5):
+                    if worker.process.sentinel in dead and not stopping:
                         workers[index] = _replacement(worker, load, launch)
         finally:
             launch.listener.close()
