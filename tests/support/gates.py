@@ -10,6 +10,7 @@ from plantgate.config.load import load_config
 from plantgate.core.caller import Origin
 from plantgate.runtime import Runtime
 from plantgate.store.audit import read_records
+from plantgate.tools.definitions import output_schema
 
 
 class OpenGate:
@@ -23,11 +24,10 @@ class OpenGate:
         return await self.runtime.gate.call(self.origin(role, claims), tool, arguments)
 
     async def ask(self, tool, /, role=None, claims=None, **arguments):
-        """The answer or the error as the model gets it. Every answer is held to the tool's output schema."""
+        """The answer or the error as the model gets it. Either is held to the tool's output schema."""
         reply = await self.reply(tool, role, claims, **arguments)
-        if reply.error is None:
-            schema = self.runtime.gate.tools(self.origin(role, claims).caller)[tool].output_schema
-            jsonschema.Draft202012Validator(schema).validate(reply.body)
+        schema = output_schema(self.runtime.gate.tools(self.origin(role, claims).caller)[tool])
+        jsonschema.Draft202012Validator(schema).validate(reply.body)
         return reply.body
 
     def audit_records(self):

@@ -37,6 +37,8 @@ def rows_of(properties):
         ([tool(outputs=TEXT)], [tool(outputs=TEXT, promises="a")]),
         ([tool(outputs={"a": {"enum": [1, 2]}})], [tool(outputs={"a": {"enum": [1]}})]),
         ([tool(outputs={"a": {"type": ["string", "null"]}})], [tool(outputs=TEXT)]),
+        ([tool(outputs={"a": {"anyOf": [{"type": "string"}, {"type": "null"}]}})], [tool(outputs=TEXT)]),
+        ([tool(outputs=TEXT)], [tool(outputSchema={"properties": TEXT, "anyOf": [{"required": ["a"]}, {}]})]),
         ([tool(outputs=rows_of({}))], [tool(outputs=rows_of(TEXT))]),
     ],
 )

@@ -21,7 +21,7 @@ from plantgate.reading.grants import problems_in_catalog
 from plantgate.reading.reader import Author, Reader
 from plantgate.sources.base import SqlSource
 from plantgate.sql.tokens import split
-from plantgate.store.ledger import Ledger, open_store
+from plantgate.tools.actions import Desk
 from plantgate.tools.tool import Tool
 
 # Long enough for an engine to find a mistake. A query that is still running by then has none.
@@ -97,11 +97,7 @@ class Checkup:
         return []
 
     async def _ledger(self) -> list[Finding]:
-        ledger = Ledger(open_store(self._config))
-        try:
-            await ledger.waiting()
-        finally:
-            await ledger.close()
+        await self._services.shared(Desk).ledger.secret()
         return []
 
     def _mappings(self) -> Checks:

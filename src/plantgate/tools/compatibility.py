@@ -40,6 +40,7 @@ def _tool_changes(name: str, old: Schema, new: Schema) -> Iterator[Change]:
 
 def _schema_changes(place: str, old: Schema, new: Schema, *, is_input: bool) -> Iterator[Change]:
     """An input may accept more than it did. An output may promise more than it did."""
+    old, new = _unfolded(old), _unfolded(new)
     narrower, wider = (old, new) if is_input else (new, old)
     for key in ("type", "enum", "pattern", "format", *_LOWER_BOUNDS, *_UPPER_BOUNDS):
         if old.get(key) != new.get(key):
@@ -52,6 +53,16 @@ def _schema_changes(place: str, old: Schema, new: Schema, *, is_input: bool) -> 
     if "items" in old or "items" in new:
         yield from _schema_changes(f"{place}[]", old.get("items", {}), new.get("items", {}), is_input=is_input)
     yield from _property_changes(place, old, new, is_input=is_input)
+
+
+def _unfolded(schema: Schema) -> Schema:
+    """A published schema's `anyOf` is either a choice of types, or the answer and then the error."""
+    choices = schema.get("anyOf")
+    if not choices:
+        return schema
+    return (
+        {**schema, "type": [choice["type"] for choice in choices]} if "type" in choices[0] else {**schema, **choices[0]}
+    )
 
 
 def _property_changes(place: str, old: Schema, new: Schema, *, is_input: bool) -> Iterator[Change]:

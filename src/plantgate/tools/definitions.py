@@ -1,6 +1,6 @@
 """A tool as a host is told of it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
 from plantgate.config.parameters import Parameter
@@ -30,7 +30,7 @@ def definition(tool: Tool) -> dict[str, Any]:
         "title": tool.title,
         "description": tool.description,
         "inputSchema": input_schema(tool),
-        "outputSchema": dict(tool.output_schema),
+        "outputSchema": output_schema(tool),
         "annotations": {
             "title": tool.title,
             "readOnlyHint": not tool.is_action,
@@ -54,6 +54,23 @@ def input_schema(tool: Tool) -> dict[str, Any]:
     if required := [name for name, parameter in tool.parameters.items() if parameter.is_required]:
         schema["required"] = required
     return schema | {"additionalProperties": False}
+
+
+def output_schema(tool: Tool) -> dict[str, Any]:
+    """Admits an error too. Some hosts check errors against it, and would show the model only that check's failure."""
+    schema: dict[str, Any] = _without_type_lists(tool.output_schema)
+    if required := schema.pop("required", None):
+        schema["anyOf"] = [{"required": required}, {"required": ["error", "message", "hint"]}]
+    return schema
+
+
+def _without_type_lists(schema: Any) -> Any:
+    if not isinstance(schema, Mapping):
+        return schema
+    portable = {key: _without_type_lists(value) for key, value in schema.items()}
+    if isinstance(portable.get("type"), list):
+        portable["anyOf"] = [{"type": kind} for kind in portable.pop("type")]
+    return portable
 
 
 def _property(parameter: Parameter) -> dict[str, Any]:
