@@ -35,11 +35,12 @@ async def test_incidents_are_found_by_words_asset_and_range(engine, open_gate):
 
 
 async def test_a_timeline_joins_events_by_incident_and_by_asset(engine, open_gate):
-    gate = await open_gate(two_tenants(engine))
+    gate = await open_gate(two_tenants(engine) + "limits: {timeout: 5m}")
 
     async def ids(incident, **caller):
         found = await pages(gate, "get_incident_timeline", incident_id=incident, max_events=2, **caller)
         assert {page["total"] for page in found} == {len(events(*found))}
+        assert not any(page["unavailable_sources"] for page in found)
         return [event["id"] for event in events(*found)]
 
     assert await ids("INC-1") == ["11", "1", "2", "3", "12"]
@@ -74,7 +75,7 @@ async def test_pages_lose_and_repeat_nothing_however_time_is_stored(engine, open
         entries.append({"source": "db", "sql": sql} | ({"epoch": "ms"} if kind in ("integer", "float") else {}))
     gate = await open_gate(f"""
         sources: {{db: {engine.source(timezone="Europe/Berlin")}}}
-        limits: {{bytes: 1800}}
+        limits: {{bytes: 1800, timeout: 5m}}
         plant: {{events: {entries}}}
     """)
 

@@ -111,3 +111,16 @@ async def test_an_asset_tells_its_metrics_and_thresholds(engine, open_gate):
     assert answer["thresholds"] == [{"metric": "flow", "low": None, "high": 9, "unit": None}]
     assert list(answer)[:3] == ["truncated", "notice", "unavailable_sources"]
     assert answer["unavailable_sources"] == ["gone"]
+
+
+async def test_with_only_a_broker_its_topics_name_the_assets(engine, open_gate, mosquitto):
+    mosquitto.publish("plant/TURBINE-04/temperature", "91.3", retain=True)
+    gate = await open_gate(f"""
+        sources: {{db: {engine.source()}, broker: {{url: "{mosquitto.url}"}}}}
+        plant: {{live: [{{source: broker, topic: "plant/{{asset}}/{{metric}}"}}]}}
+        roles: {{engineer: {{tools: ["*"]}}, customer: {{tables: {{db.pumps: {{where: "1 = 0"}}}}}}}}
+    """)
+    assets, reader = assets_of(gate, role="engineer")
+    assert (await assets.resolve(reader, "turbine 4")).id == "TURBINE-04"
+    assets, reader = assets_of(gate, role="customer")
+    assert await assets.visible(reader) == []

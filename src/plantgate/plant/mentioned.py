@@ -1,10 +1,8 @@
 """The assets of a plant with no `plant.assets`: the ids that its readings and thresholds mention."""
 
-from contextlib import suppress
-
 from plantgate.plant.clock import Values
 from plantgate.plant.filters import has_id
-from plantgate.plant.relation import MappedSelect, NotGrantedError, Relation, id_text
+from plantgate.plant.relation import MappedSelect, id_text
 from plantgate.reading.reader import Databases, Reader
 from plantgate.sources.base import LiveSource
 
@@ -27,41 +25,36 @@ class MentionedAssets:
             self._mappings.insert(0, MappedSelect(config, ("plant", "thresholds"), plant.thresholds, ("asset",)))
 
     async def ids(self, reader: Reader) -> list[str]:
-        ids = self._named_in_config(reader)
-        for relation in await self._granted(reader):
+        ids = self._named_in_config(reader) | await self._heard(reader)
+        for mapping in self._mappings:
+            relation = await mapping.open(reader)
             sql = f"SELECT DISTINCT {relation.column('asset')} FROM {relation.table}"
             found = await relation.read(reader, sql, rows=_MOST_IDS)
             if found.more:
-                raise relation.mapping.problem(f"mentions over {_MOST_IDS:,} assets.", "Check its asset column.")
+                raise mapping.problem(f"mentions over {_MOST_IDS:,} assets.", "Check its asset column.")
             ids.update(id_text(asset) for (asset,) in found.rows if asset is not None)
         return sorted(ids)
 
     async def has(self, reader: Reader, id: str) -> bool:
         if id in self._named_in_config(reader):
             return True
-        for relation in await self._granted(reader):
+        for mapping in self._mappings:
+            relation = await mapping.open(reader)
             values = Values()
             column, condition = relation.column("asset"), has_id(relation, values, "asset", [id])
-            first = relation.mapping.phrases.page.format(rows=1, skip=0)
+            first = mapping.phrases.page.format(rows=1, skip=0)
             sql = f"SELECT {column} FROM {relation.table} WHERE {condition} ORDER BY {column} {first}"
             if any(id_text(asset) == id for (asset,) in (await relation.read(reader, sql, values, rows=1)).rows):
                 return True
-        return not reader.access.restricted and await self._is_live(id)
-
-    async def _granted(self, reader: Reader) -> list[Relation]:
-        relations = []
-        for mapping in self._mappings:
-            with suppress(NotGrantedError):
-                relations.append(await mapping.open(reader))
-        return relations
+        return id in await self._heard(reader)
 
     def _named_in_config(self, reader: Reader) -> set[str]:
         return set() if reader.access.restricted else {entry.asset for entry in self._live if entry.asset}
 
-    async def _is_live(self, id: str) -> bool:
-        for name in dict.fromkeys(entry.source for entry in self._live if not entry.asset):
+    async def _heard(self, reader: Reader) -> set[str]:
+        ids: set[str] = set()
+        for name in {entry.source for entry in self._live if not entry.asset and not reader.access.restricted}:
             source = self._sources[name]
             assert isinstance(source, LiveSource)
-            if await source.latest([id]):
-                return True
-        return False
+            ids.update(await source.assets())
+        return ids
