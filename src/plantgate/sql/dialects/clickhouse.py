@@ -159,5 +159,5 @@ ENGINE = Engine(
     in_list=_in_list,
     fence="SELECT {columns} FROM {rest} LIMIT 9223372036854775807",
     fenced_column=_without_dictionary,
-    exact_text=True,
+    exact_text_types=("String", "LowCardinality(String", "Nullable(String"),
 )

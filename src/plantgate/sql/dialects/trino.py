@@ -68,5 +68,5 @@ ENGINE = Engine(
     numbered=False,
     in_list=_in_list,
     fence="SELECT {columns} FROM {rest} LIMIT 9223372036854775807",
-    exact_text=True,
+    exact_text_types=("varchar",),
 )
