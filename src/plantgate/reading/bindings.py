@@ -9,11 +9,13 @@ from plantgate.core.query import Rows, ValueType
 from plantgate.policy.access import Access
 from plantgate.reading.databases import Databases, off_loop
 from plantgate.reading.statement import Author, Statement
+from plantgate.sql.dialects.engine import Converted
 from plantgate.sql.plan import VISIBLE_ASSETS, AssetsUse, BrokenRuleError, ClaimUse
 from plantgate.sql.template import Slot
 from plantgate.sql.values import converted
 
 MAX_VISIBLE_ASSETS = 1_000_000
+_PYTHON_TYPES = {"text": str, "integer": int}
 
 
 class Read(Protocol):
@@ -41,12 +43,11 @@ def claim_value(caller: Caller, use: ClaimUse) -> object:
 
 
 def _as_type(values: list[object], column: ValueType) -> list[object]:
-    kinds = set(map(type, values))
-    if column == "text" and kinds <= {str, int}:
-        return list(map(str, values))
-    if column == "integer" and kinds == {int}:
-        return values
-    return [item for value in values if value is not None and (item := converted(value, column)) is not None]
+    if column not in _PYTHON_TYPES:
+        return [value for value in values if value is not None]
+    if set(map(type, values)) == {_PYTHON_TYPES[column]}:
+        return Converted(values)
+    return Converted(item for value in values if value is not None and (item := converted(value, column)) is not None)
 
 
 class VisibleAssets:
@@ -59,7 +60,7 @@ class VisibleAssets:
         self._found: dict[tuple[object, ...] | None, list[object]] = {}
 
     async def ids(self, use: AssetsUse, values: Mapping[str, object]) -> list[object]:
-        if use.among is not None and use.type in ("text", "integer"):
+        if use.among is not None and use.type in _PYTHON_TYPES:
             asked = set(_spread(use.among, values)) - {None}
             found = await self._ids(tuple(_as_type(list(asked), use.type)), use.type)
             # An id that was not found may yet match a visible one, by a collation that ignores case.

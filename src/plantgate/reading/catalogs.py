@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 _AGE_FACTOR, _LEAST_AGE, _MOST_AGE = 1000, 1.0, 30.0
 _REST_FACTOR = 4
-_LONGEST_WAIT = 1.0
+_LONGEST_REST = 1.0
 
 
 @dataclass(eq=False)
@@ -44,7 +44,7 @@ class CatalogKeeper:
         return await self.fresh()
 
     async def fresh(self) -> Snapshot:
-        """Read after this call began, unless the catalog is so slow to read that the wait would be long.
+        """Read after this call began. Calls that wait together share one reading.
 
         Each reading is followed by a rest, so that a stream of unknown names cannot keep the engine busy.
         """
@@ -52,9 +52,9 @@ class CatalogKeeper:
         async with self._lock:
             if self._snapshot:
                 rest = self._ended + _REST_FACTOR * (self._ended - self._began) - time.monotonic()
-                if self._began > asked or rest > _LONGEST_WAIT:
+                if self._began > asked:
                     return self._snapshot
-                await asyncio.sleep(max(rest, 0))
+                await asyncio.sleep(min(max(rest, 0), _LONGEST_REST))
             began = time.monotonic()
             catalog = await self._source.catalog()
             self._began, self._ended = began, time.monotonic()

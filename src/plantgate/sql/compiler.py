@@ -6,7 +6,7 @@ from functools import cached_property
 
 from sqlglot import exp
 
-from plantgate.core.catalog import Catalog, Table
+from plantgate.core.catalog import Catalog, Column, Table
 from plantgate.core.query import ValueType
 from plantgate.policy.view import Restriction, View
 from plantgate.sql.dialects.engine import Engine
@@ -88,12 +88,16 @@ class Compiler:
         return found
 
     @cached_property
-    def asset_id_type(self) -> ValueType:
-        """The type of the mapping's `id`, if that is a table's own column."""
+    def asset_id(self) -> tuple[Table, Column] | None:
+        """The column that the mapping's `id` is, unless it is computed."""
         names = self._operators_names(self.assets_sql)
         place = dict(names.outputs(names.parsed.root)).get("id")
         source = origin(names, place) if place else None
-        return source[1].type if source else "unknown"
+        return (source[0].table, source[1]) if source and source[0].table else None
+
+    @property
+    def asset_id_type(self) -> ValueType:
+        return self.asset_id[1].type if self.asset_id else "unknown"
 
     @cached_property
     def assets(self) -> Plan:
@@ -105,7 +109,7 @@ class Compiler:
         """Whether a rule can hold the mapping itself. A name that is no column might be one of the caller's there."""
         if not self.assets_sql or self.assets.strangers or self._assets_parts[0]:
             return False
-        return self.asset_id_type == column != "unknown"
+        return self.asset_id_type == column and (column != "unknown" or self.engine.comparisons_never_fail)
 
     def asset_queries(self) -> AssetQueries:
         """For a rule that cannot hold the mapping itself."""

@@ -9,6 +9,9 @@ from plantgate.sql.shape import refused
 from plantgate.sql.spelling import spell
 from plantgate.sql.tables import UnknownNameError
 
+_NAMED_BY_THEIR_ALIAS = (
+    "unnest", "generate_", "regexp_", "string_to_", "json_object_keys", "jsonb_object_keys", "jsonb_path_query",
+)  # fmt: skip
 _BUILT_IN_FIELDS = ("key", "value", "ordinality")
 
 
@@ -56,7 +59,7 @@ def _has(relation: Relation, name: str) -> bool:
     if relation.table or relation.query:
         return False
     function = "unnest" if isinstance(relation.node, exp.Unnest) else relation.names.parsed.folded(relation.node.this)
-    names_its_value = function == "unnest" or function.startswith(("generate_", "regexp_", "string_to_"))
+    names_its_value = function.startswith(_NAMED_BY_THEIR_ALIAS)
     return name in _BUILT_IN_FIELDS or (names_its_value and name == relation.name and not relation.renamed)
 
 

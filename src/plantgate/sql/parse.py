@@ -28,6 +28,8 @@ _OWN_SYNTAX = words("""
     listagg match normalize openjson overlay position string_agg substr substring trim try_cast try_convert xmlelement
     xmltable
 """)
+# A statement that starts with one is refused before it is parsed, so here they can only be names.
+_NEVER_IN_A_READ = words("alter drop revoke rollback")
 _ESCAPES = re.compile(r"""['"`\\\[\]]""")
 
 
@@ -95,7 +97,7 @@ def _stand_in(text: Text) -> str:
             spelling = spelling[0] + _ESCAPES.sub("_", spelling[1:-1]) + spelling[-1]
         elif token.kind == "number" and not spelling.replace(".", "").isdigit():
             spelling = "1" * len(spelling)
-        elif token.kind == "parameter":
+        elif token.kind == "parameter" or token.word in _NEVER_IN_A_READ or token.word in text.engine.plain_words:
             spelling = "_" * len(spelling)
         elif token.word == "%" and text.token(index + 1).kind == "number":
             spelling = "*"  # In a LIMIT, the parser would take it for a percentage.
@@ -119,9 +121,11 @@ def _unreadable(text: Text, error: Exception) -> GateError:
 def _grammar(name: str) -> tuple[Dialect, type[Parser]]:
     dialect = Dialect.get_or_raise(name)
     base = dialect.parser_class
+    own_syntax = {key: rule for key, rule in base.FUNCTION_PARSERS.items() if key.lower() in _OWN_SYNTAX}
+    own_syntax["JSON_OBJECT"] = _or_plain_call(own_syntax["JSON_OBJECT"])
     members = {
         "FUNCTIONS": {},
-        "FUNCTION_PARSERS": {key: rule for key, rule in base.FUNCTION_PARSERS.items() if key.lower() in _OWN_SYNTAX},
+        "FUNCTION_PARSERS": own_syntax,
         "_parse_bitwise": _noting_span(base._parse_bitwise),
         "_parse_types": _noting_span(base._parse_types),
         "_parse_expression": _noting_span(base._parse_expression),
@@ -140,6 +144,20 @@ def _allowing_two(rule: Callable[..., exp.Expr | None]) -> Callable[..., exp.Exp
         return limit
 
     return both
+
+
+def _or_plain_call(rule: Callable[[Parser], exp.Expr | None]) -> Callable[[Parser], exp.Expr]:
+    """PostgreSQL's `json_object(keys, values)` is not the standard's."""
+
+    def either(parser: Parser) -> exp.Expr:
+        index = parser._index
+        node = parser._try_parse(lambda: rule(parser))
+        if node and TokenType.R_PAREN in (parser._curr.token_type, parser._prev.token_type):
+            return node
+        parser._retreat(index)
+        return exp.Anonymous(this="json_object", expressions=parser._parse_function_args())
+
+    return either
 
 
 def _noting_span(rule: Callable[..., exp.Expr | None]) -> Callable[..., exp.Expr | None]:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from functools import partial
 from typing import TYPE_CHECKING
 
-from plantgate.core.catalog import Table
+from plantgate.core.catalog import Column, Table
 from plantgate.core.suggest import did_you_mean
 from plantgate.sql import rewrite
 from plantgate.sql.conditions import Condition, Conditions
@@ -93,7 +93,7 @@ class Planning:
                 for alternatives in self.asked.get(relation, ())
                 if not any(column.name in restriction.masked for column, _ in alternatives)
             ]
-            rest += [" WHERE ", *self._rule(self.compiler.rule(restriction), asked)]
+            rest += [" WHERE ", *self._rule(self.compiler.rule(restriction), asked, restriction.table)]
             if self.fenced:
                 form = engine.fence
                 rest += self._copies(asked)
@@ -113,12 +113,12 @@ class Planning:
                 pieces.append(")")
         return pieces
 
-    def _rule(self, rule: Rule, asked: list[Alternatives]) -> list[Piece]:
+    def _rule(self, rule: Rule, asked: list[Alternatives], table: Table) -> list[Piece]:
         pieces: list[Piece] = []
         for piece in rule.pieces:
             use = rule.slots[piece.name] if isinstance(piece, Slot) else None
             if isinstance(use, AssetTest):
-                pieces += self._visible_assets(use, self._choice(use, asked))
+                pieces += self._visible_assets(use, asked, table)
                 continue
             if use:
                 self.claims[use.slot] = use
@@ -133,19 +133,40 @@ class Planning:
                 return condition
         return None
 
-    def _visible_assets(self, test: AssetTest, choice: Condition | None) -> list[Piece]:
-        compiler = self.compiler
+    def _visible_assets(self, test: AssetTest, asked: list[Alternatives], table: Table) -> list[Piece]:
+        compiler, choice = self.compiler, self._choice(test, asked)
         if self.lists_assets:
             raise BrokenRuleError(f"A table of `plant.assets` cannot itself be ruled by :{VISIBLE_ASSETS}.")
-        if compiler.can_nest_assets(test.type):
-            self.claims |= {use.slot: use for use in compiler.assets.claims}
-            ids = f"{RESERVED_PREFIX}_assets"
-            opening = f"{'NOT IN' if test.negated else 'IN'} (SELECT {ids}.id FROM ("
-            narrowing = [f" WHERE {ids}.id", *choice.rest] if choice else []
-            return [opening, *compiler.assets.template.pieces, f") AS {ids}", *narrowing, ")"]
-        use = AssetsUse(f"{VISIBLE_ASSETS}:{len(self.assets)}", test.type, choice.choices if choice else None)
-        self.assets.append(use)
-        return [Slot(use.slot, "not in" if test.negated else "in")]
+        if not compiler.can_nest_assets(test.type):
+            use = AssetsUse(f"{VISIBLE_ASSETS}:{len(self.assets)}", test.type, choice.choices if choice else None)
+            self.assets.append(use)
+            return [Slot(use.slot, "not in" if test.negated else "in")]
+        self.claims |= {use.slot: use for use in compiler.assets.claims}
+        assets = f"{RESERVED_PREFIX}_assets"
+        ids: list[Piece] = [f"{assets}.id FROM (", *compiler.assets.template.pieces, f") AS {assets}"]
+        if choice and choice.rest[0] == " = ":
+            # One value is worked out once, where a list would be joined to every row.
+            return ["= (SELECT DISTINCT ", *ids, f" WHERE {assets}.id", *choice.rest, ")"]
+        if choice:
+            ids += [f" WHERE {assets}.id", *choice.rest]
+        elif test.column and self._is_lookup(table, asked):
+            ids.append(f" WHERE {assets}.id = {ROW}.{self.engine.quote(test.column.name)}")
+        return ["NOT IN (SELECT " if test.negated else "IN (SELECT ", *ids, ")"]
+
+    def _is_lookup(self, table: Table, asked: list[Alternatives]) -> bool:
+        """Whether an index leaves so few rows that each one's asset is better looked up than all assets listed."""
+        id_column = self.compiler.asset_id
+        if not self.engine.lists_subqueries_whole or not id_column or not _leads_an_index(*id_column):
+            return False
+        return any(
+            all(condition.choices and _leads_an_index(table, column) for column, condition in alternatives)
+            for alternatives in asked
+        )
+
+
+def _leads_an_index(table: Table, column: Column) -> bool:
+    key = tuple(each.name for each in table.columns if each.primary_key)
+    return key == (column.name,) or any(index[:1] == (column.name,) for index in table.indexes)
 
 
 def _strangers(names: Names) -> dict[str, str]:

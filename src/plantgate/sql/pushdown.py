@@ -197,14 +197,17 @@ def _equalities(names: Names, conjuncts: list[tuple[exp.Expr, Relation | None]])
     for node, only in conjuncts:
         first = names.local(node.this) if isinstance(node, exp.EQ) else None
         pair = first and _equal_columns(names, node, first[0].scope)
-        source = pair and origin(names, pair[0])
-        if not pair or not source:
-            continue
-        if source[1].type in ("integer", "uuid") or (source[1].type == "text" and names.parsed.text.engine.exact_text):
+        if pair and all(_equals_exactly(names, place) for place in pair):
             for start, end in (pair, pair[::-1]):
                 if only in (None, end[0]):
                     equal[start].append(end)
     return equal
+
+
+def _equals_exactly(names: Names, place: Place) -> bool:
+    source = origin(names, place)
+    exact_text = names.parsed.text.engine.exact_text_types
+    return bool(source and (source[1].type in ("integer", "uuid") or source[1].declared_type.startswith(exact_text)))
 
 
 def _reach(start: Place, equal: dict[Place, list[Place]]) -> list[Place]:

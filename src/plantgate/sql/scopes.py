@@ -10,7 +10,7 @@ from functools import cached_property
 from sqlglot import exp
 
 from plantgate.core.catalog import Column, Table
-from plantgate.sql.parse import Parsed
+from plantgate.sql.parse import Parsed, span
 from plantgate.sql.shape import refused
 from plantgate.sql.tables import Tables
 
@@ -158,8 +158,12 @@ class Names:
         named = item
         while isinstance(named, exp.Cast | exp.Paren | exp.Window | exp.Filter | exp.WithinGroup | exp.Bracket):
             named = named.this
-        name = self.parsed.folded(named.this if isinstance(named, exp.Column) else named)
-        return [(name if isinstance(named, exp.Column | exp.Func) else "", self.local(item))]
+        if isinstance(named, exp.Column):
+            return [(self.parsed.folded(named.this), self.local(item))]
+        # PostgreSQL names a call's column after the function.
+        first = self.parsed.index_at[place[0]] if (place := span(item)) else -2
+        is_call = isinstance(named, exp.Func) and self.parsed.text.token(first + 1).word == "("
+        return [(self.parsed.text.token(first).word if is_call else "", None)]
 
     def _walk(self) -> None:
         # With each node: the CTEs in reach and whether each is surely so, and the scopes in sight.
@@ -170,7 +174,7 @@ class Names:
             if isinstance(node, exp.Column) and not self.parsed.parameter(node):
                 self.columns.append(node)
                 self._sights[id(node)] = sight
-            elif isinstance(node, exp.Table) or _stands_in_from(node):
+            elif (isinstance(node, exp.Table) and node.arg_key != "indexed") or _stands_in_from(node):
                 self._add_relation(node, ctes, sight)
             children = []
             if isinstance(with_ := node.args.get("with_"), exp.With):

@@ -56,13 +56,18 @@ def check_is_read(text: Text) -> None:
             continue
         if (token.word, text.token(index + 1).word) in _WRITES or _starts_update(text, index):
             raise _statement_refused(token.word)
-        if token.word == "into":
+        if token.word == "into" and not _names_unpivoted_columns(text, index):
             raise refused("SELECT INTO", "Leave out INTO: the rows come back in the answer.")
         if token.word in text.engine.refused_words:
             raise _statement_refused(token.word)
     if first.word not in _STARTS_A_READ:
         construct = f"A statement that starts with {first.text[:40]}"
         raise refused(construct, "Send one query that starts with SELECT or WITH.")
+
+
+def _names_unpivoted_columns(text: Text, index: int) -> bool:
+    """DuckDB's `UNPIVOT ... INTO NAME a VALUE b`."""
+    return text.token(index + 1).word == "name" and text.token(index + 3).word in ("value", "values")
 
 
 def _starts_update(text: Text, index: int) -> bool:

@@ -52,6 +52,8 @@ class Tables:
         if len(qualifiers) > 1:
             return None
         named = [table for table in self._by_name.get(name.casefold(), ()) if fold(table.name, True) == name]
+        # MySQL and SQL Server may hold two tables whose names differ only in case.
+        named.sort(key=lambda table: table.name != parts[-1][0])
         for schema in qualifiers or [fold(schema, True) for schema in self.catalog.search_path]:
             for table in named:
                 if fold(table.schema, True) == schema:

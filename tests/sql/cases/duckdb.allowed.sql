@@ -39,3 +39,5 @@ select label: name from a: assets
 select first(value order by ts), lag(max(value) ignore nulls) over () from readings
 
 explain select id from assets
+
+unpivot readings on value into name metric value amount

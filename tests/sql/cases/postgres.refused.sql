@@ -132,3 +132,9 @@ select E'a' /* blanked */
 
 -- image
 select null::image
+
+-- pg_column_size
+select s.pg_column_size from (select pg_column_size::text || 'x' from (select 1 as pg_column_size) t) s
+
+-- pg_column_size
+select s.pg_column_size from (select pg_column_size ->> 'a' from (select '{}'::json as pg_column_size) t) s

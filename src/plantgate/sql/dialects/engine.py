@@ -34,6 +34,10 @@ def as_written(name: str, quoted: bool) -> str:
     return name
 
 
+class Converted(list[object]):
+    """Values that are known to have the type of the column that they are compared with."""
+
+
 def spelled_out(values: Sequence[object], negated: bool, bind: Bind) -> str:
     """`IN (?, ?, ...)`, with one parameter for each value."""
     items = ", ".join(map(bind, values)) or "SELECT NULL WHERE 1 = 0"
@@ -74,6 +78,8 @@ class Engine:
     """Where a table's name is also a type, the first words of the types that free SQL may name."""
     refused_words: frozenset[str] = frozenset()
     """Reserved words that have no place in a read."""
+    plain_words: frozenset[str] = frozenset()
+    """Words that the parser takes for keywords, and that mean nothing in one of this engine's reads."""
     bare_tables: frozenset[str] = frozenset()
     """Built-in tables that hold no data, such as `dual`."""
     explain_options: frozenset[str] | None = frozenset()
@@ -90,6 +96,8 @@ class Engine:
     """Whether a CTE can name itself without RECURSIVE."""
     names_columns_by_text: bool = False
     """Whether a result column with no alias is named after its expression's text."""
+    lists_subqueries_whole: bool = False
+    """Whether `IN (SELECT ...)` runs the whole subquery first, even to test one row."""
     groups_by_key: bool = False
     """Whether grouping by a table's key lets its other columns be selected, while a subquery's does not."""
 
@@ -111,8 +119,8 @@ class Engine:
     """NULL, of the column's own type."""
     comparisons_never_fail: bool = False
     """Whether any column can be compared with any value without an error."""
-    exact_text: bool = False
-    """Whether text that is equal in one column is equal in every other, whatever their collations."""
+    exact_text_types: tuple[str, ...] = ()
+    """How the declared types start in which equal text is the same text, whatever the collation."""
     compares_decimals_safely: bool = False
     """Whether comparing an integer or decimal column with any number is sure not to overflow."""
 

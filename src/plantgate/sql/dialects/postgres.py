@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from plantgate.sql.dialects.engine import BACKSLASH_STRING, STRING, Bind, Engine, lower_unless_quoted, words
+from plantgate.sql.dialects.engine import BACKSLASH_STRING, STRING, Bind, Converted, Engine, lower_unless_quoted, words
 
 # A string goes on after a line break, and one that began with E keeps its escapes there.
 _CONTINUED = r"(?:[ \t\f]|--[^\r\n]*+)*+[\r\n](?:[ \t\f\r\n]|--[^\r\n]*+)*+"
@@ -28,7 +28,7 @@ _FUNCTIONS = words("""
     abs acos acosd acosh asin asind asinh atan atan2 atan2d atand atanh cbrt ceil ceiling cos cosd cosh cot cotd
     degrees div erf erfc exp factorial floor gamma gcd lcm lgamma ln log log10 min_scale mod pi pow power radians random
     random_normal round scale sign sin sind sinh sqrt tan tand tanh trim_scale trunc width_bucket
-    coalesce greatest least nullif num_nonnulls num_nulls pg_typeof pg_size_pretty version
+    coalesce greatest least nullif num_nonnulls num_nulls pg_typeof pg_size_pretty current_database version
     gen_random_uuid uuid_extract_timestamp uuid_extract_version
 
     ascii bit_count bit_length btrim casefold char_length character_length chr concat concat_ws convert convert_from
@@ -73,6 +73,10 @@ _FUNCTIONS = words("""
 
 
 def _in_array(values: Sequence[object], negated: bool, bind: Bind) -> str:
+    if isinstance(values, Converted) and len(values) > 100:
+        # Once a statement has a generic plan, ANY searches the array from its start for every row.
+        array = f"CAST({bind(list(values))} AS {'bigint' if isinstance(values[0], int) else 'text'}[])"
+        return f"{'NOT IN' if negated else 'IN'} (SELECT unnest({array}))"
     return f"{'<> ALL' if negated else '= ANY'}({bind(list(values))})"
 
 
@@ -95,6 +99,7 @@ ENGINE = Engine(
     table_functions=None,
     builtin_schema="pg_catalog",
     types=_TYPES,
+    plain_words=words("anti apply asof div glob if insert pivot qualify regexp rlike semi unpivot xor"),
     explain_options=words(
         "analyze analyse verbose costs buffers timing summary format text json yaml true false on off"
     ),
@@ -104,6 +109,6 @@ ENGINE = Engine(
     in_list=_in_array,
     fence="SELECT {columns} FROM {rest} OFFSET 0",
     fenced_column=_without_statistics,
-    exact_text=True,
+    exact_text_types=("text", "character varying"),
     compares_decimals_safely=True,
 )

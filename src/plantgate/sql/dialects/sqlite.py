@@ -48,6 +48,7 @@ ENGINE = Engine(
     in_takes_table=True,
     explain_options=words("query plan"),
     implicit_recursion=True,
+    lists_subqueries_whole=True,
     names_columns_by_text=True,
     placeholder=lambda position, _: f"?{position}",
     in_list=_in_json,
