@@ -70,7 +70,7 @@ class _Questions:
     """Asks about each kind of doubt once, since files that are set up together come from one place."""
 
     def __init__(self) -> None:
-        self._answers: dict[str, str] = {}
+        self._answers: dict[tuple[str, ...], str] = {}
 
     def ask(self, doubt: Doubt) -> str:
         if not _on_terminal():
@@ -78,12 +78,12 @@ class _Questions:
             ways = [f'  {flag} "{value}"   ({meaning})' for meaning, value in doubt.choices.items()]
             again = f"Nothing was written. To set its `{doubt.option}`, run the command again with one of:"
             raise SetupError("\n".join([doubt.cause, again, *ways]))
-        if doubt.option not in self._answers:
-            meanings = list(doubt.choices)
+        meanings = tuple(doubt.choices)
+        if meanings not in self._answers:
             click.echo(printable(doubt.cause), err=True)
             question = " or ".join(f"{meaning} ({number})" for number, meaning in enumerate(meanings, 1)).capitalize()
-            self._answers[doubt.option] = meanings[click.prompt(question, type=click.IntRange(1, 2), err=True) - 1]
-        return doubt.choices[self._answers[doubt.option]]
+            self._answers[meanings] = meanings[click.prompt(question, type=click.IntRange(1, 2), err=True) - 1]
+        return doubt.choices[self._answers[meanings]]
 
 
 def _report(draft: Draft, output: Path, zone: str, guessed_zone: bool) -> None:
@@ -97,13 +97,16 @@ def _report(draft: Draft, output: Path, zone: str, guessed_zone: bool) -> None:
 
     terminal.print(Text.assemble("Wrote ", (printable(str(output)), "bold"), "."))
     entries = sorted(draft.entries, key=lambda entry: get_args(Part).index(entry.part))
-    width = max((len(entry.table.label) for entry in entries), default=0)
-    found = [f"{entry.part:<10}  {entry.table.label:<{width}}  {_summary(entry)}" for entry in entries]
+    mapped = [entry for entry in entries if not entry.united]
+    width = max((len(entry.table.label) for entry in mapped), default=0)
+    found = [f"{entry.part:<10}  {entry.table.label:<{width}}  {_summary(entry)}".rstrip() for entry in mapped]
     if others := [table.label for table in draft.tables if not any(entry.table is table for entry in entries)]:
         found.append(f"{'SQL only':<10}  {_some(others)}")
     section("Found", found)
 
-    guesses = [f"{entry.table.label}: {guess}" for entry in entries for guess in entry.guesses]
+    guesses = [
+        guess if entry.united else f"{entry.table.label}: {guess}" for entry in entries for guess in entry.guesses
+    ]
     guesses += [
         f"{name}: Its times are in UTC, as their names say." for name in draft.sources if stored_in_utc(draft, name)
     ]

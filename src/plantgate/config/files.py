@@ -1,9 +1,10 @@
 """One table of a `files` source."""
 
 import codecs
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, GetJsonSchemaHandler, field_validator, model_validator
+from pydantic_core import CoreSchema
 
 from plantgate.config.base import ConfigPath, Section
 
@@ -36,6 +37,13 @@ class FileTable(Section):
     @classmethod
     def _path_alone(cls, value: object) -> object:
         return {"path": value} if isinstance(value, str) else value
+
+    @classmethod
+    def __get_pydantic_json_schema__(cls, schema: CoreSchema, handler: GetJsonSchemaHandler) -> dict[str, Any]:
+        # `properties` and `required` say nothing about a string, so the path alone passes too.
+        described = handler(schema)
+        handler.resolve_ref_schema(described)["type"] = ["string", "object"]
+        return described
 
     @field_validator("encoding")
     @classmethod

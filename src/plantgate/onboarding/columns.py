@@ -92,7 +92,7 @@ def measures(table: Surveyed, *taken: Column | None) -> list[Column]:
         if column not in taken
         and table.is_number(column)
         and not (column.primary_key or column.references or is_time(table, column))
-        and not (names_a_label(column.name) or key_of(column.name) in _NOT_MEASURED)
+        and not ((names_a_label(column.name) and column.type != "float") or key_of(column.name) in _NOT_MEASURED)
     ]
 
 

@@ -6,6 +6,7 @@ from typing import Literal
 from plantgate.core.catalog import Column
 from plantgate.onboarding.columns import epoch_of
 from plantgate.onboarding.survey import Surveyed
+from plantgate.sql.phrases import phrases_of
 
 Part = Literal["assets", "thresholds", "telemetry", "incidents", "events"]
 
@@ -14,7 +15,10 @@ _MOST_ATTRIBUTES = 12
 
 @dataclass(slots=True)
 class Entry:
-    """`selected` gives the SQL for each name that the mapping yields. `guesses` are told to the user."""
+    """`selected` gives the SQL for each name that the mapping yields. `guesses` are told to the user.
+
+    Assets that no table lists are the distinct ids of the `united` entries.
+    """
 
     part: Part
     table: Surveyed
@@ -23,12 +27,21 @@ class Entry:
     settings: dict[str, str] = field(default_factory=dict)
     units: dict[str, str] = field(default_factory=dict)
     guesses: list[str] = field(default_factory=list)
+    united: list["Entry"] = field(default_factory=list)
 
     @property
     def sql(self) -> str:
+        if self.united:
+            return self._union()
         spell = self.table.spell
         items = (sql if sql == spell(name) else f"{sql} as {spell(name)}" for name, sql in self.selected.items())
         return f"select {', '.join(items)} from {self.table.sql_name}"
+
+    def _union(self) -> str:
+        types = {entry.columns["asset"].type if "asset" in entry.columns else "text" for entry in self.united}
+        alike = "{0}" if len(types) == 1 else phrases_of(self.table.engine.dialect).text
+        ids = ((alike.format(entry.selected["asset"]), entry.table.sql_name) for entry in self.united)
+        return " union ".join(f"select distinct {id} as id from {table}" for id, table in ids)
 
     def take(self, **columns: Column | None) -> None:
         for name, column in columns.items():

@@ -31,7 +31,17 @@ def recognise(tables: Sequence[Surveyed]) -> list[Entry]:
                 entries.append(telemetry)
             elif events and incidents:
                 entries.append(events)
-    return [entry for entry in entries if not any(_repeats(entry, other) for other in entries)]
+    entries = [entry for entry in entries if not any(_repeats(entry, other) for other in entries)]
+    return entries if assets else [*_derived_assets(entries), *entries]
+
+
+def _derived_assets(entries: Sequence[Entry]) -> list[Entry]:
+    naming = [entry for entry in entries if "asset" in entry.selected]
+    # One SELECT reads one source. With no `assets` entry, the ids in readings and limits serve.
+    if len({entry.table.source.name for entry in naming}) != 1:
+        return []
+    guess = "No table lists the assets, so they are the ids that the other tables mention."
+    return [Entry("assets", naming[0].table, guesses=[guess], united=naming)]
 
 
 def _repeats(entry: Entry, other: Entry) -> bool:

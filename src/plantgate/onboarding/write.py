@@ -94,8 +94,8 @@ def _entry(entry: Entry) -> Iterator[str]:
 
 
 def _folded(text: str, hang: str = "") -> Iterator[str]:
-    """Breaks only at one space after a comma, which YAML reads back as that space."""
-    line, *pieces = re.split(r"(?<=,) (?! )", text)
+    """Breaks only at a single space, which YAML reads back as that space."""
+    line, *pieces = re.split(r"(?<=,) (?! )|(?<! ) (?=(?:union|from) )", text)
     for piece in pieces:
         if len(line) + len(piece) > _WIDTH - 10:
             yield line

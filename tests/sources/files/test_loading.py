@@ -8,7 +8,7 @@ import shutil
 import pytest
 from filelock import FileLock
 
-from plantgate.sources.files import progress, table
+from plantgate.sources.files import loader, table
 from tests.support.sources import failure, fetch, row
 
 pytestmark = pytest.mark.anyio
@@ -56,6 +56,23 @@ async def test_an_emptied_or_damaged_cache_is_made_again(files, file, tmp_path):
     assert await row(files(t="t.csv"), "from t") == (1, 1.5)
 
 
+async def test_a_load_that_was_replaced_does_not_fail_other_tables(files, file, tmp_path):
+    (tmp_path / "u.csv").write_text("n\n3\n")
+    source = files(t="t.csv", u="u.csv")
+    await source.ping()
+    file.write_text("n\n2\n")
+    await files(t="t.csv").ping()
+    assert (await row(source, "from u"), await row(source, "from t")) == ((3,), (2,))
+
+
+async def test_loads_that_nobody_has_used_for_a_month_are_removed(files, file, tmp_path):
+    await files(t="t.csv").ping()
+    [old] = loads(tmp_path)
+    os.utime(old.parent, (0, 0))
+    await files(t={"path": "t.csv", "missing": [0]}).ping()
+    assert not old.parent.exists()
+
+
 async def test_a_load_outlives_the_call_that_timed_out(files, file, tmp_path):
     await files(t="t.csv").ping()
     file.write_text("n\n2\n")
@@ -81,8 +98,7 @@ async def test_a_slow_reload_answers_from_the_load_before_and_says_so(files, fil
     assert (result.rows, result.notes) == ([(2,)], [])
 
 
-async def test_half_a_number_at_the_end_of_a_growing_file_is_not_a_reading(files, file, monkeypatch):
-    monkeypatch.setattr(table, "_GROWING_SECONDS", 600)
+async def test_half_a_number_at_the_end_of_a_growing_file_is_not_a_reading(files, file):
     source = files(t="t.csv")
     await source.ping()
     with file.open("a") as logger:
@@ -142,13 +158,15 @@ async def test_a_caller_under_a_row_rule_is_told_nothing_of_other_rows(open_gate
 
 
 @pytest.mark.parametrize("terminal", [True, False])
-def test_progress_is_shown_on_a_terminal_only(monkeypatch, terminal):
+async def test_progress_is_shown_on_a_terminal_only(monkeypatch, terminal):
     stream = io.StringIO()
     stream.isatty = lambda: terminal
     monkeypatch.setattr("sys.stderr", stream)
     monkeypatch.setenv("TERM", "xterm")
-    monkeypatch.setattr(progress, "_QUIET_SECONDS", -1)
-    with progress.showing_progress("Loading [t]") as advance:
+    monkeypatch.setattr(loader, "_QUIET_SECONDS", -1)
+    monkeypatch.setattr(loader, "_bars", loader._bars.__wrapped__)
+    with loader.showing_progress("Loading [t]") as advance:
         if advance:
             advance(0.5)
+            await asyncio.sleep(0)
     assert ("Loading [t]" in stream.getvalue() and "50%" in stream.getvalue()) == terminal

@@ -117,6 +117,9 @@ async def test_times(read, cells, expected):
         ("tag", ["1.10", "1.1"], {}, ["1.10", "1.1"]),
         ("asset", ["101", "102", "spare"], {}, ["101", "102", "spare"]),
         ("region", ["NA"], {}, ["NA"]),
+        ("status", ["1", "2", "error"], {}, ["1", "2", "error"]),
+        ("inlet sensor", ["1.10", "2.5"], {}, [1.1, 2.5]),
+        ("time", ["26-05-13"], {"time_format": "%y-%m-%d"}, [date(2026, 5, 13)]),
     ],
 )
 async def test_options_and_names_settle_a_column(read, name, cells, options, expected):
@@ -165,6 +168,7 @@ async def test_odd_rows_are_told(read, content, rows, told):
         (column("03/04/2026", name="time"), ["column time", "cannot be told apart", "time_format", "%m/%d/%Y"]),
         (column("13/04/2026", "04/14/2026"), ["mixes day first"]),
         (column("2026-05-02 08:00", "2026-05-02 08:00Z"), ["with a zone"]),
+        (column("26-05-13"), ["day and year", "%y-%m-%d"]),
         (column("1,234"), ["column flow", "'1,234'", "decimal"]),
         ("n;flow\n1;1.234\n", ["'1.234'", "decimal"]),
         (column("1,5", "2.5"), ["mixes decimal points and decimal commas"]),
@@ -174,7 +178,7 @@ async def test_odd_rows_are_told(read, content, rows, told):
         (bytes(range(256)) * 9, ["not text"]),
         (b"PK\x03\x04 and no more", ["not a workbook"]),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 async def test_a_file_that_cannot_be_read_says_why(read, content, advice):
     error = await failure(read(content))
@@ -191,17 +195,26 @@ async def test_a_file_that_cannot_be_read_says_why(read, content, advice):
         ("tag,flow\n#1 pump,1.5\n#2 pump,2.5\n", {}, ["tag", "flow"], ("#1 pump", 1.5)),
         ("tag,kind,flow\nA,x,\nB,y,\nC,z,1.5\nD,w,2.5\n", {}, ["tag", "kind", "flow"], ("A", "x", None)),
         (',a,A,it\'s "x"\n0,1,2,3\n', {}, ["column1", "a", "a_2", 'it\'s "x"'], (0, 1, 2, 3)),
+        ("tag,low,high\nP-1,-,-\nP-2,1,2\n", {}, ["tag", "low", "high"], ("P-1", None, None)),
+        ("tag,unit,low\nP-1,bar,\nP-2,bar,2\n", {}, ["tag", "unit", "low"], ("P-1", "bar", None)),
+        (",name\nP-1,Pump\nP-2,Fan\n", {}, ["column1", "name"], ("P-1", "Pump")),
+        ("key,limit\nmin,1\nmax,2\n", {"sql": "from t order by 2 desc"}, ["key", "limit"], ("max", 2)),
         ("flow\n1,5\n2,5\n", {}, ["flow"], (1.5,)),
         ('tag,note\nP-1,"a\nb, ""c"""\n', {}, ["tag", "note"], ("P-1", 'a\nb, "c"')),
         ("a,b\nc,d\ne,f\n", {"header_line": 2}, ["c", "d"], ("e", "f")),
         ("a b\nx,y 1\n", {"separator": " "}, ["a", "b"], ("x,y", 1)),
         ("tag\nНасос\n".encode("cp1251"), {"encoding": "cp1251"}, ["tag"], ("Насос",)),
     ],
-    ids=range(12),
+    ids=range(16),
 )
 async def test_the_header_is_found(read, content, options, columns, first):
     result = await read(content, **options)
     assert (result.columns, result.rows[0]) == (columns, first)
+
+
+async def test_a_time_format_that_the_file_contradicts_is_refused(read):
+    assert "'13/04/2026'" in (await failure(read(column("13/04/2026"), time_format="%m/%d/%Y"))).message
+    assert "told apart" in (await failure(read(column("03/04/2026"), time_format="%Y-%m-%d"))).message
 
 
 async def test_units_and_layout_are_described(files, tmp_path):
@@ -209,7 +222,7 @@ async def test_units_and_layout_are_described(files, tmp_path):
     [table] = (await files(t="t.csv").catalog()).tables
     assert [column.unit for column in table.columns] == [None, "l/s", "m", "%"]
     assert (table.kind, table.row_estimate) == ("file", 1)
-    assert "line 2" in table.notes[0]
+    assert "line 2" in table.notes[0] and "Line 3 holds units" in table.notes[1]
 
 
 @pytest.mark.parametrize("seed", range(12))

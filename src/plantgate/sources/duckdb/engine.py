@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
@@ -54,19 +54,25 @@ class _Instance:
         self.check = lru_cache(512)(lambda sql: check(self.connection, sql, layout.functions))
         run = self.connection.execute
         run(f"SET GLOBAL TimeZone = {literal(layout.zone)}")
-        attached: dict[str, str] = {}
-        for table, file in layout.loaded:
-            if file not in attached:
-                attached[file] = f"{_ATTACHED}_{len(attached)}"
-                self._attach(file, attached[file])
-            run(f"CREATE VIEW {identifier(table)} AS FROM {attached[file]}.main.data")
-        if layout.database:
-            spellings = (layout.database, Path(layout.database).resolve())
-            ends = ("", ".wal", ".wal.checkpoint", ".wal.recovery")
-            run("SET allowed_paths = $1", [[f"{path}{end}" for path in spellings for end in ends]])
+        self._unattached = {table.lower(): (table, file) for table, file in layout.loaded}
+        self._attached: dict[str, str] = {}
+        files = [layout.database] if layout.database else [file for _, file in layout.loaded]
+        ends = ("", ".wal", ".wal.checkpoint", ".wal.recovery")
+        allowed = {f"{path}{end}" for file in files for path in (file, Path(file).resolve()) for end in ends}
+        run(f"SET allowed_paths = [{', '.join(map(literal, allowed))}]")
         run("SET max_temp_directory_size = '16GB'")
         run("SET enable_external_access = false")
         run("SET lock_configuration = true")
+
+    def provide(self, tables: Collection[str]) -> None:
+        """On first use, so that one table's load being replaced is nothing to a query of another."""
+        for key in self._unattached.keys() & tables:
+            table, file = self._unattached[key]
+            if file not in self._attached:
+                self._attach(file, name := f"{_ATTACHED}_{len(self._attached)}")
+                self._attached[file] = name
+            self.connection.execute(f"CREATE VIEW {identifier(table)} AS FROM {self._attached[file]}.main.data")
+            del self._unattached[key]
 
     @contextmanager
     def session(self) -> Iterator[duckdb.DuckDBPyConnection]:
@@ -105,6 +111,7 @@ _instance: _Instance | None = None
 def fetch(layout: Layout, query: GovernedQuery, budget: Budget) -> tuple[Rows, frozenset[str]]:
     with _opened(layout) as instance:
         tables = instance.check(query.sql)
+        instance.provide(tables)
         with instance.session() as cursor:
             return read_rows(cursor, query, budget), tables
 

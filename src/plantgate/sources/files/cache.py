@@ -5,6 +5,9 @@ whole one or none.
 """
 
 import hashlib
+import os
+import shutil
+import time
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -16,7 +19,8 @@ from plantgate.core.paths import matching
 from plantgate.sources.files.options import Options
 
 # Raise this whenever the same files would load differently.
-_VERSION = 3
+_VERSION = 4
+_UNUSED_SECONDS = 30 * 86400
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,6 +66,8 @@ def recall(database: Path) -> Loaded | None:
             return None
     except (OSError, orjson.JSONDecodeError):
         return None
+    with suppress(OSError):
+        os.utime(database.parent)
     columns = tuple(Column(**column) for column in facts["columns"])
     return Loaded(str(database), columns, facts["rows"], tuple(facts["notes"]), tuple(facts["remarks"]))
 
@@ -76,6 +82,11 @@ def publish(built: Path, loaded: Loaded) -> None:
         if older.stem != database.stem:
             with suppress(OSError):
                 older.unlink()
+    # Those of paths and options that no config has named for a long time.
+    for folder in database.parent.parent.iterdir():
+        with suppress(OSError):
+            if time.time() - folder.stat().st_mtime > _UNUSED_SECONDS:
+                shutil.rmtree(folder)
 
 
 def _digest(*parts: object) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from plantgate.sources.files import numbers, times
-from plantgate.sources.files.names import names_a_label, names_a_time
+from plantgate.sources.files.names import names_a_label, names_a_time, names_an_id
 from plantgate.sources.files.options import Options, quoted
 from plantgate.sources.files.reading import CELL, Reading
 
@@ -13,11 +13,12 @@ TEXT = Reading("text", f"nullif(nfc_normalize(trim({CELL})), '')")
 _AS_WRITTEN = Reading("text", CELL)
 _BOOLEAN = Reading("boolean", f"CASE lower(trim({CELL})) WHEN 'true' THEN true WHEN 'false' THEN false END")
 
-# What spreadsheets, loggers and historians write in place of a value. It says nothing against a column's type.
-_NO_VALUE = re.compile(
-    r"[-–—?*.]+|#[A-Z/0]+[!?]?|n/?a|n\.a\.|na[nt]|null|none|\\N|[-+]?inf(inity)?|missing|error|invalid|offline|fault"
-    r"|bad( \w+)?|no (data|result|sample)|i/o timeout|shutdown|(comm|calc) fail(ed)?|(scan|calc) off|pt created"
-    r"|configure|not connect(ed)?|(over|under) ?range|\[-\d+\] .*",
+# What spreadsheets and databases write in place of a value, and historians in place of a reading.
+# Neither says anything against a column's type.
+_NO_VALUE = re.compile(r"[-–—?*.]+|#[A-Z/0]+[!?]?|n/?a|n\.a\.|na[nt]|null|none|\\N", re.IGNORECASE)
+_NO_READING = re.compile(
+    r"[-+]?inf(inity)?|missing|error|invalid|offline|fault|bad( \w+)?|no (data|result|sample)|i/o timeout|shutdown"
+    r"|(comm|calc) fail(ed)?|(scan|calc) off|pt created|configure|not connect(ed)?|(over|under) ?range|\[-\d+\] .*",
     re.IGNORECASE,
 )
 # As typed with a Japanese or Chinese keyboard.
@@ -33,6 +34,8 @@ def choose_reading(
     if name.lower() in map(str.lower, options.text):
         return _AS_WRITTEN
     values = [text for text in examples if not _NO_VALUE.fullmatch(text)]
+    if not _holds_labels(name, values):
+        values = [text for text in values if not _NO_READING.fullmatch(text)]
     if not values:
         if examples and names_a_label(name):
             return TEXT
@@ -64,7 +67,7 @@ def _time(name: str, values: Sequence[str], time_format: str | None) -> Reading 
 def _number(
     name: str, values: Sequence[str], options: Options, marks: Collection[str], semicolons: bool
 ) -> Reading | None:
-    if names_a_label(name):
+    if _holds_labels(name, values):
         # 1.10 is not 1.1 here, and P-7 is not a failed reading.
         return numbers.number_reading(values, ".", None) if all(map(numbers.is_plain_integer, values)) else None
     if (narrow := [text.translate(_NARROW) for text in values]) != list(values):
@@ -95,6 +98,13 @@ def _number(
     if reading is None and not all(text.isdigit() for text in found):
         return _text_because(name, "a number could not keep all of its digits")
     return reading
+
+
+def _holds_labels(name: str, values: Sequence[str]) -> bool:
+    if not names_a_label(name) or names_an_id(name):
+        return names_an_id(name)
+    fractions = [text for text in values if not text.isdigit() and numbers.is_number(text)]
+    return 2 * len(fractions) <= len(values)
 
 
 def _most(some: Sequence[str], values: Sequence[str]) -> bool:

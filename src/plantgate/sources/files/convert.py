@@ -55,12 +55,12 @@ class Conversion:
         for passes in range(1, _MOST_PASSES + 1):
             self._write(readings)
             misfits = self._misfits()
-            known = sum(map(len, self._examples))
+            known = list(map(len, self._examples))
             self._add_misfits(misfits)
             self._add_late_numbers(readings)
-            revised = self._choose() if sum(map(len, self._examples)) > known else readings
+            revised = self._choose() if list(map(len, self._examples)) != known else readings
             for at, found in misfits.items():
-                if revised[at] == TEXT and readings[at].kind != "value" and not names_a_label(self._names[at]):
+                if revised[at] == TEXT and known[at] and not names_a_label(self._names[at]):
                     self._late_text[at] = found[0]
             same = [reading.sql for reading in revised] == [reading.sql for reading in readings]
             if same or passes == _MOST_PASSES:
@@ -98,7 +98,8 @@ class Conversion:
         if sheet.direct:
             # A blank row, a comment or a repeated header stops the read, and the file is tidied after all.
             blank = f"trim(concat({', '.join(own.values())})) = ''"
-            odd = f"raw0 = {literal(sheet.first_header_cell)} OR CASE WHEN raw0 IS NULL OR raw0 < '!' THEN {blank} END"
+            heading = literal(sheet.first_header_cell)
+            odd = f"raw0 = {heading} OR CASE WHEN raw0 IS NULL OR raw0 < '!' THEN {blank} END"
             scan += f" WHERE CASE WHEN {odd} THEN error('irregular row') ELSE true END"
         selected = ", ".join(f"{cell} AS c{at}" for at, cell in enumerate(cells))
         return f"SELECT {selected}, {literal(sheet.origin.stem)} AS origin FROM {scan}"

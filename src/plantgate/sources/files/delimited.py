@@ -94,7 +94,9 @@ def _is_cut(last: str, before: str, growing: bool, separator: str) -> bool:
         return False
     [cells, expected] = (next(csv.reader([line], delimiter=separator)) for line in (last, before))
     in_quotes = re.search(rf'(^|{re.escape(separator)})"[^"]*$', last) is not None and last.count('"') % 2 == 1
-    return in_quotes or (len(cells) < len(expected) and not is_comment(cells) and not is_footer(cells, len(expected)))
+    return in_quotes or (
+        len(cells) < len(expected) and not is_comment(cells) and not is_footer(cells, len(expected), expected)
+    )
 
 
 def _direct(lines: Lines, head: list[str], growing: bool, separator: str, options: Options, copy: Path) -> Sheet | None:
@@ -110,12 +112,12 @@ def _direct(lines: Lines, head: list[str], growing: bool, separator: str, option
     tail = [line.decode(errors="replace") for line in ending.splitlines(keepends=True)[1:]]
     regular = len(rows) == len(head) and len(header.cells) > 1 and len(tail) > 1
     final = [row for row in csv.reader(tail[-20:], delimiter=separator) if any(row)]
-    if not regular or not final or is_footer(final[-1], len(header.cells)):
+    if not regular or not final or is_footer(final[-1], len(header.cells), final[0]):
         return None
 
     sheet = sheet_of(lines.path, lines.path, header)
     sheet.direct, sheet.separator, sheet.skip = True, separator, header.end
-    sheet.first_header_cell = rows[header.above][0]
+    sheet.first_header_cell = rows[header.above][0] if header.end else ""
     cut = tail[-1][-1] not in "\r\n" and _is_cut(tail[-1], tail[-2], growing, separator)
     if cut:
         lines.leave_out(tail[-1])

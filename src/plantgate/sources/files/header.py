@@ -1,5 +1,6 @@
 """Where the table starts, among titles, export details, comments and rows of units."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -51,7 +52,7 @@ def find_header(head: Sequence[Row], line: int | None) -> Header:
     if cells and cells[0].startswith("#") and len(cells[0]) > 1:
         cells = [cells[0].lstrip("# "), *cells[1:]]
     below = rows[at + 1] if at + 1 < len(rows) else []
-    if _is_unit_row(below) and any(_kind(cell) for row in rows[at + 2 :] for cell in row):
+    if _is_unit_row(below, _column_kinds(rows[at + 2 :])):
         return Header(cells, [cell.strip("[]()-") for cell in below], at, at + 2)
     return Header(cells, [], at, at + 1)
 
@@ -65,22 +66,25 @@ def _header_index(rows: list[Row], filled: list[int]) -> int:
     start = next((index for index in content if _is_data(rows[index], kinds, width)), None)
     if start is None:
         widest = max(_count(rows[index]) for index in content)
-        return next(index for index in content if _count(rows[index]) >= min(width, widest))
+        # The first column of a header may go unnamed.
+        return next(at for at in content if _count(rows[at]) + (not rows[at][0]) >= min(width, widest))
 
     # Some programs put a # before the names too.
     before = [index for index in filled if index < start and not (is_comment(rows[index]) and len(rows[index]) < 2)]
-    before = [index for index in before if not (index - 1 in before and _is_unit_row(rows[index]))]
+    before = [index for index in before if not (index - 1 in before and _is_unit_row(rows[index], kinds))]
     enough = max(min(width, 2), width // 2 + 1 if width > 2 else 1)
     candidates = [index for index in before if _count(rows[index]) >= enough] or before[-1:]
     if not candidates:
         years = all(cell.isdigit() and len(cell) == 4 for cell in rows[start] if _kind(cell))
         return start if years and not all(map(_kind, rows[start])) else -1
 
+    last_gap = max({*range(candidates[-1])} - {*candidates}, default=-1)
+
     def merit(index: int) -> tuple[bool, bool, int, int]:
         row = rows[index]
         timed = any(names_a_time(row[at]) for at, kind in kinds.items() if kind == "time" and at < len(row))
         # Of equals, the first that stands right above the data: the others may be rows whose values all failed.
-        unbroken = all(each in candidates for each in range(index, candidates[-1]))
+        unbroken = index > last_gap
         return (
             timed and not any(map(is_stamp, row)),
             not any(map(_kind, row)),
@@ -114,12 +118,10 @@ def _is_data(row: Row, kinds: dict[int, str], width: int) -> bool:
     return 2 * sum(written) > len(written) and not detail
 
 
-def _is_unit_row(row: Row) -> bool:
-    cells = [cell for cell in row if cell]
-    units = [cell for cell in cells if is_unit(cell)]
-    # One letter, as in `A` or `K`, is as likely a name.
-    return (
-        not any(map(_kind, cells))
-        and 2 * len(units) >= len(cells)
-        and any(len(u) > 1 or not u.isalpha() for u in units)
-    )
+def _is_unit_row(row: Row, kinds: dict[int, str]) -> bool:
+    """Units stand over numbers and times. A name in any other column makes it a row of data."""
+    over_values = [cell for at, cell in enumerate(row) if cell and at in kinds]
+    elsewhere = [cell for at, cell in enumerate(row) if cell and at not in kinds]
+    if any(map(_kind, over_values)) or not all(re.fullmatch(r"(?i)-|units?|[\[(].*[\])]", cell) for cell in elsewhere):
+        return False
+    return bool(over_values) and 2 * sum(map(is_unit, over_values)) >= len(over_values)

@@ -15,10 +15,11 @@ _TIME_WORDS = {
     "start", "end", "zeit", "zeitstempel", "datum", "uhrzeit", "fecha", "heure", "tijd",
 }  # fmt: skip
 # The last word of a name whose values are labels, even where they look like numbers.
-_LABEL_WORDS = {
-    "id", "asset", "tag", "code", "name", "serial", "no", "nr", "number", "key", "machine", "device", "sensor", "site",
-    "equipment", "parent", "alias", "batch", "lot", "part", "order", "version", "model", "status", "state", "mode",
-    "type", "kind", "class", "category", "quality", "severity", "priority", "unit", "metric", "comment", "note",
+_ID_WORDS = {"id", "asset", "tag", "code", "name", "serial", "no", "nr", "key", "parent", "alias", "batch", "version"}
+# These also end the names of measurements, such as `air quality` and `inlet sensor`.
+_LABEL_WORDS = _ID_WORDS | {
+    "number", "machine", "device", "sensor", "site", "equipment", "lot", "part", "order", "model", "status", "state",
+    "mode", "type", "kind", "class", "category", "quality", "severity", "priority", "unit", "metric", "comment", "note",
     "notes", "message", "title", "description", "region", "country",
 }  # fmt: skip
 
@@ -34,6 +35,10 @@ def names_a_time(name: str) -> bool:
 
 def names_a_label(name: str) -> bool:
     return not _LABEL_WORDS.isdisjoint(words(name)[-1:])
+
+
+def names_an_id(name: str) -> bool:
+    return not _ID_WORDS.isdisjoint(words(name)[-1:])
 
 
 def is_unit(cell: str) -> bool:

@@ -10,16 +10,16 @@ from pathlib import Path
 
 from plantgate.sources.files.header import HEAD_ROWS, Header, Row, find_header, is_comment
 from plantgate.sources.files.names import column_names
+from plantgate.sources.files.numbers import is_number
 from plantgate.sources.files.options import counted, quoted, unreadable
+from plantgate.sources.files.times import is_stamp
 
 NumberedRow = tuple[int, Row]
 
 MOST_COLUMNS = 4000
 _FOOTER_ROWS = 8
-_SUMMARY = re.compile(
-    r"((grand |sub)?totals?|sum(me)?|gesamt(summe)?|average|avg|mean|mittelwert|min(imum)?|max(imum)?|count):?",
-    re.IGNORECASE,
-)
+_TOTAL = re.compile(r"((grand |sub)?totals?|sum(me)?|gesamt(summe)?):?", re.IGNORECASE)
+_STATISTIC = re.compile(r"(average|avg|mean|mittelwert|min(imum)?|max(imum)?|count):?", re.IGNORECASE)
 # More than this part of the rows being too long means that the file was misread, not that a line was damaged.
 _DAMAGED_SHARE = 0.01
 
@@ -48,18 +48,23 @@ def sheet_of(origin: Path, text: Path, header: Header) -> Sheet:
     sheet = Sheet(origin, text, names, {name: unit for name, unit in zip(names, header.units, strict=False) if unit})
     if header.above:
         sheet.remarks.append(f"The column names are on line {header.above + 1}, and what is above them is not data.")
+    if header.end > header.above + 1:
+        sheet.remarks.append(f"Line {header.above + 2} holds units, and is not data.")
     if not header.end:
         sheet.remarks.append("The first line is data, so the columns are numbered. `header_line: 1` says otherwise.")
     return sheet
 
 
-def is_footer(row: Row, width: int) -> bool:
+def is_footer(row: Row, width: int, above: Row) -> bool:
+    """`above` is a row of data."""
     cells = [cell.strip() for cell in row if cell.strip()]
     if width < 2 or not cells:
         return False
     # A sentence on its own, such as "End of report" or "(3 rows)".
     closing = len(row) == 1 and " " in cells[0] and re.search(r"[^\W\d]{3}", cells[0]) is not None
-    return closing or _SUMMARY.fullmatch(cells[0]) is not None
+    # Below a column of names, Max is one more name.
+    statistic = _STATISTIC.fullmatch(cells[0]) and (is_stamp(above[0].strip()) or is_number(above[0].strip()))
+    return bool(closing or statistic or _TOTAL.fullmatch(cells[0]))
 
 
 def tidy(origin: Path, rows: Iterator[NumberedRow], header_line: int | None, copy: Path) -> Sheet:
@@ -121,7 +126,7 @@ class _Body:
             last.append((line, row))
             if len(last) > _FOOTER_ROWS:
                 yield self._keep(*last.popleft())
-        while last and is_footer(last[-1][1], self._width) and (self._kept or len(last) > 1):
+        while len(last) > 1 and is_footer(last[-1][1], self._width, last[0][1]):
             self._footers.insert(0, quoted(" ".join(filter(None, last.pop()[1]))))
         yield from (self._keep(line, row) for line, row in last)
 

@@ -11,8 +11,8 @@ from plantgate.core.catalog import Catalog, Table
 from plantgate.core.errors import Code, GateError
 from plantgate.core.query import Budget, GovernedQuery, Rows
 from plantgate.sources.base import SqlSource
-from plantgate.sources.duckdb.processes import Processes
 from plantgate.sources.duckdb.source import DuckDbEngine
+from plantgate.sources.files.loader import Loader
 from plantgate.sources.files.table import LoadedTable
 
 
@@ -25,7 +25,7 @@ class FilesSource(SqlSource):
     def __init__(self, name: str, config: Config) -> None:
         super().__init__(name, config)
         self._engine = DuckDbEngine(name, config)
-        self._loader = Processes(name, 2)
+        self._loader = Loader(name)
         files = (self.settings.files or {}).items()
         self._tables = [LoadedTable(table, file, config.cache_folder, self._loader) for table, file in files]
         self._named_in = lru_cache(512)(self._find_names)
@@ -35,6 +35,15 @@ class FilesSource(SqlSource):
         self._warming = asyncio.create_task(_refresh(self._tables))
 
     async def fetch(self, query: GovernedQuery, budget: Budget) -> Rows:
+        try:
+            return await self._fetch(query, budget)
+        except GateError as error:
+            if error.code != Code.SOURCE_UNAVAILABLE:
+                raise
+        # A newer load may have replaced the one that this call had just picked.
+        return await self._fetch(query, budget)
+
+    async def _fetch(self, query: GovernedQuery, budget: Budget) -> Rows:
         named = self._named_in(query.sql)
         try:
             async with asyncio.timeout_at(budget.deadline):

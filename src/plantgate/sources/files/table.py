@@ -8,16 +8,16 @@ from pathlib import Path
 
 from plantgate.config.files import FileTable
 from plantgate.core.errors import Code, GateError
-from plantgate.sources.duckdb.jobs import Job
-from plantgate.sources.duckdb.processes import Processes
 from plantgate.sources.files.cache import Cache, FileState, Loaded, find_files, recall
+from plantgate.sources.files.loader import Loader
 from plantgate.sources.files.options import Options
-from plantgate.sources.files.progress import showing_progress
 
 # How long a call waits for a changed file before it is answered from the load before, and told so.
 RELOAD_PATIENCE_SECONDS = 5
-# A file that grew this recently may end in the middle of a value.
-_GROWING_SECONDS = 5
+# Waiting is no use for files of this size whose last load took longer than that.
+_LARGE_BYTES = 20_000_000
+# A file that grew this recently may end in the middle of a value: loggers write when their buffer is full.
+_GROWING_SECONDS = 600
 # Listing thousands of files, or a slow share, takes at most this part of the time.
 _LISTING_SHARE = 0.05
 _QUICK_LISTING_SECONDS = 0.05
@@ -28,7 +28,7 @@ Version = tuple[tuple[FileState, ...], tuple[str, ...]]
 class LoadedTable:
     """Has either `loaded` or `problem` once `refresh` has returned."""
 
-    def __init__(self, name: str, settings: FileTable, cache_folder: Path, loader: Processes) -> None:
+    def __init__(self, name: str, settings: FileTable, cache_folder: Path, loader: Loader) -> None:
         self.name = name
         self.loaded: Loaded | None = None
         self.problem: GateError | None = None
@@ -41,6 +41,7 @@ class LoadedTable:
         self._settled: Version | None = None
         self._settled_at = datetime.now(UTC)
         self._next_listing = 0.0
+        self._slow = False
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -53,7 +54,9 @@ class LoadedTable:
     async def refresh(self) -> None:
         """Cancelling this leaves the load running, for the next call to find done."""
         wanted = await self._look()
-        give_up = time.monotonic() + RELOAD_PATIENCE_SECONDS
+        give_up = time.monotonic() + (
+            0 if self._slow and sum(file.size for file in wanted[0]) > _LARGE_BYTES else RELOAD_PATIENCE_SECONDS
+        )
         # A load that was already running may be of older files. The one after it cannot be.
         for _ in range(2 if self._loading else 1):
             if self._settled in (wanted, self._seen):
@@ -113,7 +116,7 @@ class LoadedTable:
         loaded = await asyncio.to_thread(recall, database)
         if loaded is None:
             paths = [Path(file.path) for file in files]
-            job = Job("plantgate.sources.files.load", "load", (paths, growing, self._options, database))
-            with showing_progress(f"Loading {self.name}") as advance:
-                loaded = await self._loader.run(job, on_progress=advance)
+            started = time.monotonic()
+            loaded = await self._loader.load(self.name, paths, growing, self._options, database)
+            self._slow = time.monotonic() - started > RELOAD_PATIENCE_SECONDS
         return loaded

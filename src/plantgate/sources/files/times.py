@@ -85,12 +85,26 @@ def stamp_reading(column: str, texts: Collection[str], time_format: str | None) 
 
 
 def _day_first(column: str, matches: list[re.Match[str]], time_format: str | None) -> bool:
-    order = re.findall("%-?([dm])", time_format or "")
-    if sorted(order) == ["d", "m"]:
-        return order == ["d", "m"]
     numeric = [match for match in matches if match["mark"]]
     days = [match.string for match in numeric if int(match["first"]) > 12 >= int(match["then"])]
     months = [match.string for match in numeric if int(match["then"]) > 12 >= int(match["first"])]
+    order = re.findall("%-?([dmyY])", time_format or "")[:2]
+    if sorted(order) == ["d", "m"]:
+        if against := months if order == ["d", "m"] else days:
+            cause = (
+                f"In column {column}, {quoted(against[0])} does not have day and month in the order of {time_format}."
+            )
+            raise unreadable(cause, "Correct `time_format`.")
+        return order == ["d", "m"]
+    if short := next((match for match in numeric if match["mark"] == "-" and len(match["year"]) == 2), None):
+        day_first = _format(short, True)
+        year_first = day_first.replace("%d-%m-%y", "%y-%m-%d")
+        raise unreadable(
+            f"In column {column}, day and year cannot be told apart: {quoted(short.string)}.",
+            f'Set `time_format` on the table: "{day_first}" if the day comes first, "{year_first}" if the year does.',
+            option="time_format",
+            choices={"day first": day_first, "year first": year_first},
+        )
     if days and months:
         cause = f"Column {column} mixes day first, {quoted(days[0])}, and month first, {quoted(months[0])}."
         raise unreadable(cause, "Export them alike. Files that differ need a table each.")
