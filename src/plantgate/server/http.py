@@ -1,7 +1,6 @@
 """One process that serves HTTP until it is told to stop."""
 
 import asyncio
-import gc
 import signal
 import socket
 from collections.abc import Callable, Iterator
@@ -14,6 +13,7 @@ import uvicorn
 
 from plantgate.config.settings import Config
 from plantgate.runtime import Runtime
+from plantgate.server import loop
 from plantgate.server.app import App
 from plantgate.server.connection import Connection
 from plantgate.server.context import Serving
@@ -63,8 +63,7 @@ class _Server(uvicorn.Server):
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
-        # What has been imported stays, so the collector need not walk it again between calls.
-        gc.freeze()
+        loop.started()
         self._on_ready()
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:

@@ -21,7 +21,7 @@ from pydantic import ValidationError
 from plantgate.config.settings import Config
 from plantgate.core.caller import Claim, Origin
 from plantgate.runtime import Runtime
-from plantgate.server import direct
+from plantgate.server import direct, loop
 from plantgate.server.context import Serving
 from plantgate.server.listeners import Listeners
 from plantgate.server.pipes import Pipes
@@ -37,7 +37,9 @@ async def serve_stdio(config: Config, pipes: Pipes, role: str | None, claims: di
         serving = Serving(runtime, role, claims)
         serving.local_caller()
         runtime.start()
-        await _Connection(serving, pipes).run()
+        connection = _Connection(serving, pipes)
+        loop.started()
+        await connection.run()
     pipes.close()
 
 

@@ -78,6 +78,7 @@ def _replacement(dead: _Worker, load: Callable[[], Config], launch: Launch) -> _
 
 
 def _work(load: Callable[[], Config], launch: Launch, pipe: Connection) -> None:
+    loop.starting()
     from plantgate.server.http import serve_http
 
     def stop_with_the_parent() -> None:
