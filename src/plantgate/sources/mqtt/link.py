@@ -40,7 +40,6 @@ class _Socket:
 
     def __init__(self, writer: asyncio.StreamWriter) -> None:
         self._writer = writer
-        self.close = writer.close
         self.hold(b"")
 
     def hold(self, packet: bytes) -> None:
@@ -51,6 +50,9 @@ class _Socket:
         return len(data)
 
     def setblocking(self, _blocking: bool) -> None: ...
+
+    def close(self) -> None:
+        """Left to `open_link`: on early Python 3.11, a TLS transport that was closed twice cannot be aborted."""
 
 
 class Link(Client):

@@ -12,12 +12,14 @@ from plantgate.sources.postgres.types import value_type
 Query = Callable[[str], Awaitable[Sequence[tuple[Any, ...]]]]
 
 # An extension's relations, such as pg_stat_statements, are system catalogs in all but name.
+# The action ledger may share a source's database, and holds every caller's arguments.
 _RELATIONS = """
 with recursive relation as (
   select c.oid, n.oid as namespace, n.nspname, c.relname, c.relkind, c.reltuples
   from pg_catalog.pg_class c join pg_catalog.pg_namespace n on n.oid = c.relnamespace
   where c.relkind in ('r', 'p', 'v', 'm', 'f') and not c.relispartition
     and n.nspname !~ '^(pg_|information_schema$|_?timescaledb_|toolkit_experimental$)'
+    and c.relname not in ('plantgate_actions', 'plantgate_ledger')
     and pg_catalog.has_schema_privilege(n.oid, 'usage')
     and c.oid not in (select objid from pg_catalog.pg_depend
                       where classid = 'pg_catalog.pg_class'::regclass and deptype = 'e')
