@@ -143,6 +143,20 @@ async def test_hidden_rows_reach_no_expression(engine, open_gate, query):
 
 
 @on_clickhouse
+async def test_final_works_under_a_rule(engine, open_gate):
+    engine.execute("create table t (id Int8, version Int8) engine ReplacingMergeTree(version) order by id")
+    engine.execute("system stop merges t")
+    for version in (1, 2):
+        engine.insert("t", [(1, version), (2, version)])
+    gate = await open_gate(f"""
+        sources: {{db: {engine.source()}}}
+        roles: {{reader: {{tools: ["*"], tables: {{db.t: {{where: "id = 1"}}}}}}}}
+    """)
+    answer = await gate.ask("execute_sql_query", role="reader", query="select a.id, version * 10 from t as a final")
+    assert [list(row) for row in answer["rows"]] == [[1, 20]]
+
+
+@on_clickhouse
 @pytest.mark.parametrize(("more", "advice"), [({"password": "wrong"}, "`password`"), ({"tls": "verify"}, "`tls: off`")])
 async def test_a_failed_connection_names_the_setting(engine, open_gate, more, advice):
     with pytest.raises(GateError) as failure:

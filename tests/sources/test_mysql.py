@@ -107,6 +107,20 @@ async def test_the_catalog(engine, db):
 
 
 @on_mysql
+async def test_names_that_differ_only_in_case_keep_their_own_rules(engine, open_gate):
+    if engine.query("select @@lower_case_table_names") != [(0,)]:
+        pytest.skip("this server ignores the case of table names")
+    engine.create("PumpLog", {"n": "integer"}, [(1,), (2,)])
+    engine.create("pumplog", {"n": "integer"}, [(3,)])
+    gate = await open_gate(f"""
+        sources: {{db: {engine.source()}}}
+        roles: {{reader: {{tools: ["*"], tables: {{db.PumpLog: {{where: "n > 1"}}, db.pumplog: {{}}}}}}}}
+    """)
+    query = "select (select sum(n) from PumpLog) * 10 + (select sum(n) from pumplog)"
+    assert list((await gate.ask("execute_sql_query", role="reader", query=query))["rows"][0]) == ["23"]
+
+
+@on_mysql
 async def test_the_grant_script_makes_a_login_that_only_reads(engine, db, open_gate):
     engine.create("t", {"n": "integer"}, [(1,)])
     script = (await db.source.privileges()).grant_script

@@ -86,10 +86,8 @@ def statements(monkeypatch):
         result = database.execute(translated(sqlglot.parse_one(numbered, "tsql")), query.parameters)
         collector = Collector(budget)
         collector.extend(result.fetchall())
-        names, types = zip(
-            *((name, TYPES.get(str(kind), "unknown")) for name, kind, *_ in result.description), strict=True
-        )
-        return collector.result(names, types)
+        names, types, *_ = zip(*result.description, strict=True)
+        return collector.result(names, [TYPES.get(str(kind), "unknown") for kind in types])
 
     async def catalog(_):
         listed = database.execute("select name, column_names, column_types from (show all tables)").fetchall()

@@ -47,7 +47,7 @@ class PooledSource(SqlSource):
 
     async def inspect(self, sql: str, *parameters: object) -> Sequence[tuple[Any, ...]]:
         """Every row of one of the source's own queries about the engine."""
-        budget = Budget(asyncio.get_running_loop().time() + _INSPECTION_SECONDS, sys.maxsize)
+        budget = Budget(inspection_deadline(), sys.maxsize)
         return (await self.pool.read(lambda link: link.fetch(sql, parameters, budget), budget.deadline)).rows
 
     async def ping(self) -> None:
@@ -55,6 +55,10 @@ class PooledSource(SqlSource):
 
     async def close(self) -> None:
         await self.pool.close()
+
+
+def inspection_deadline() -> float:
+    return asyncio.get_running_loop().time() + _INSPECTION_SECONDS
 
 
 def assemble(

@@ -162,7 +162,7 @@ class ClickHouseConnection(ThreadedConnection, SqlConnection):
     def _write(self, sql: str, request: dict[str, Any]) -> int:
         with self._translated():
             try:
-                return int(self._client.command(sql, **request).written_rows)
+                return int(getattr(self._client.command(sql, **request), "written_rows", 0))
             except Error as error:
                 # There is no transaction to roll back.
                 if error.code in _TIMED_OUT:
@@ -175,6 +175,9 @@ class ClickHouseConnection(ThreadedConnection, SqlConnection):
             yield
         except (Error, StreamFailureError) as error:
             raise self._failure(error) from None
+        except (OverflowError, ValueError) as error:
+            # How the driver reports a value that Python has no room for, such as a year past 9999.
+            raise failures.query_failed(error, "Select that column as toString(column).") from None
 
     def _failure(self, error: Any) -> GateError:
         message = _wording(error)

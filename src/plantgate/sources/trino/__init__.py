@@ -10,7 +10,7 @@ from plantgate.core.catalog import Catalog, Column, Table
 from plantgate.core.errors import Code, GateError
 from plantgate.sources.base import Privileges
 from plantgate.sources.failures import unavailable
-from plantgate.sources.pooled import PooledSource, assemble
+from plantgate.sources.pooled import PooledSource, assemble, inspection_deadline
 from plantgate.sources.tls import ssl_context
 from plantgate.sources.trino.connection import TrinoConnection
 from plantgate.sources.trino.values import value_type
@@ -74,8 +74,11 @@ class TrinoSource(PooledSource):
         if table is None:
             return Privileges(False, script)
         name = ".".join('"' + part.replace('"', '""') + '"' for part in (table.schema, table.name))
+        # As a write, because a read-only transaction would refuse it for every user.
+        validation = f"EXPLAIN (TYPE VALIDATE) INSERT INTO {name} SELECT * FROM {name}"
+        deadline = inspection_deadline()
         try:
-            await self.inspect(f"EXPLAIN (TYPE VALIDATE) INSERT INTO {name} SELECT * FROM {name}")
+            await self.pool.read(lambda link: link.write(validation, (), deadline), deadline)
         except GateError as error:
             if error.code is not Code.QUERY_FAILED:
                 raise
