@@ -116,6 +116,7 @@ async def test_times(read, cells, expected):
         ("flow", ["1.50", "Bad"], {"text": ["Flow"]}, ["1.50", "Bad"]),
         ("tag", ["1.10", "1.1"], {}, ["1.10", "1.1"]),
         ("asset", ["101", "102", "spare"], {}, ["101", "102", "spare"]),
+        ("parent id", ["7.0", "", "8"], {}, [7, None, 8]),
         ("region", ["NA"], {}, ["NA"]),
         ("status", ["1", "2", "error"], {}, ["1", "2", "error"]),
         ("inlet sensor", ["1.10", "2.5"], {}, [1.1, 2.5]),

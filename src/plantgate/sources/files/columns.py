@@ -68,12 +68,11 @@ def _number(
     name: str, values: Sequence[str], options: Options, marks: Collection[str], semicolons: bool
 ) -> Reading | None:
     if _holds_labels(name, values):
-        # 1.10 is not 1.1 here, and P-7 is not a failed reading.
-        return numbers.number_reading(values, ".", None) if all(map(numbers.is_plain_integer, values)) else None
+        return _whole_labels(name, values)
     if (narrow := [text.translate(_NARROW) for text in values]) != list(values):
         reading = _number(name, narrow, options, marks, semicolons)
         if reading and reading.kind == "number":
-            return replace(reading, sql=reading.sql.replace(CELL, f"translate({CELL}, '{_WIDE}', '{_USUAL}')"))
+            return reading.after(f"translate({CELL}, '{_WIDE}', '{_USUAL}')")
         return reading
     unit = numbers.shared_unit(values)
     bare = [text.removesuffix(unit).rstrip() for text in values] if unit else values
@@ -98,6 +97,13 @@ def _number(
     if reading is None and not all(text.isdigit() for text in found):
         return _text_because(name, "a number could not keep all of its digits")
     return reading
+
+
+def _whole_labels(name: str, values: Sequence[str]) -> Reading | None:
+    """Among labels 1.10 is not 1.1, and P-7 is no failed reading. But pandas writes ids with gaps in them as 7.0."""
+    bare = values if "version" in name.lower() else [text.removesuffix(".0") for text in values]
+    reading = numbers.number_reading(bare, ".", None) if all(map(numbers.is_plain_integer, bare)) else None
+    return reading.after(rf"regexp_replace({CELL}, '\.0 *$', '')") if reading and bare != values else reading
 
 
 def _holds_labels(name: str, values: Sequence[str]) -> bool:

@@ -20,7 +20,7 @@ _ID_WORDS = {"id", "asset", "tag", "code", "name", "serial", "no", "nr", "key", 
 _LABEL_WORDS = _ID_WORDS | {
     "number", "machine", "device", "sensor", "site", "equipment", "lot", "part", "order", "model", "status", "state",
     "mode", "type", "kind", "class", "category", "quality", "severity", "priority", "unit", "metric", "comment", "note",
-    "notes", "message", "title", "description", "region", "country",
+    "notes", "message", "title", "description", "summary", "remarks", "reason", "region", "country",
 }  # fmt: skip
 
 

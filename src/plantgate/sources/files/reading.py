@@ -2,8 +2,9 @@
 
 import glob
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
 
 from plantgate.core.errors import GateError
 from plantgate.sources.duckdb.text import literal
@@ -20,6 +21,10 @@ class Reading:
     sql: str
     unit: str | None = None
     note: str | None = None
+
+    def after(self, tidying: str) -> Self:
+        """The same reading, of what `tidying` makes of the cell."""
+        return replace(self, sql=self.sql.replace(CELL, tidying))
 
 
 class UndecidedError(Exception):
