@@ -36,6 +36,7 @@ def test_a_connection_to_another_host_is_verified_by_default(url, settings, mode
         ("postgresql://db.example/erp?sslrootcert=ca.pem", {}, "`tls_ca`"),
         ("postgressql://reader:MARKED@db.example/erp", {}, "postgresql"),
         ("sqlite://plant.db", {}, "sqlite:///plant.db"),
+        ("duckdb:///plant.duckdb", {"writable": True}, "Remove `writable`"),
         ("mqtt:broker.example", {}, "mqtt://"),
         ("mqtts://broker.example", {"tls": "off"}, "Remove `tls: off`"),
         ("http://cmms.example", {"tls_ca": "ca.pem"}, "https"),

@@ -149,6 +149,8 @@ class SourceSettings(Section):
             raise ValueError("Only an HTTP source takes `headers`. Remove them.")
         if self.authentication != "password" and self.engine != "sqlserver":
             raise ValueError("Only a SQL Server source takes `authentication`. Remove it.")
+        if self.writable and self.dialect == "duckdb":
+            raise ValueError("Files and DuckDB are read-only. Remove `writable`, and run actions on another database.")
         if self.tls_key and not self.tls_cert:
             raise ValueError("`tls_key` needs its certificate. Add `tls_cert`.")
         if self.address.scheme in ("mqtts", "https") and self.tls == "off":
