@@ -185,6 +185,25 @@ def test_a_request_behind_a_slow_one_waits_its_turn(server):
     assert seen.index(b"slow") < seen.index(b"behind")
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "status"),
+    [
+        (b"content-length: ", b"content-length: " + b"0" * 5000, 200),
+        (b"content-length: ", b"content-length: -", 400),
+        (b"content-length: ", b"content-length: 1\r\ncontent-length: ", 400),
+        (b"content-length: ", b"transfer-encoding: chunked\r\ncontent-length: ", 400),
+        (b"host: localhost\r\n", b"host: localhost\n", 400),
+        (b"host: localhost\r\n", b"", 421),
+        (b"host: ", b"connection: close\r\nhost: ", 200),
+    ],
+    ids=lambda value: repr(value)[:30],
+)
+def test_an_odd_head_is_judged_by_the_http_parser(server, old, new, status):
+    with server.connect() as connection:
+        connection.sendall(plain_request(1, call("pumps")).replace(old, new))
+        assert connection.recv(12) == b"HTTP/1.1 %d" % status
+
+
 def test_a_malformed_call_is_audited(server):
     answer = message_of(server.post("tools/call", {"name": "pumps", "arguments": [1]}, token=ACME))
     assert answer["error"]["code"] == -32602
@@ -296,6 +315,10 @@ async def test_a_reload_revokes_at_once_tells_listeners_and_lets_calls_finish(tm
     with http_server(works.file) as server, ThreadPoolExecutor() as threads:
         in_flight = threads.submit(server.ask, "wait_for", ENGINEER, name="reload")
         works.await_file("reload.started")
+        whole = http_request(request("tools/call", call("pumps")), token=ACME)
+        unfinished = [server.connect(), server.connect()]
+        for connection, path in zip(unfinished, (b"/mcp", b"/mcp/"), strict=True):
+            connection.sendall(whole[:-1].replace(b"/mcp", path))
         async with (
             server.client(ACME) as client,
             client.listen(tools_list_changed=True) as revoked,
@@ -307,6 +330,10 @@ async def test_a_reload_revokes_at_once_tells_listeners_and_lets_calls_finish(tm
                 assert type(await anext(changes)).__name__ == "ToolsListChanged"
                 assert [change async for change in revoked] == []
         assert server.post("tools/call", call("pumps"), token=ACME).status_code == 401
+        for connection in unfinished:
+            with connection:
+                connection.sendall(whole[-1:])
+                assert connection.recv(12) == b"HTTP/1.1 401"
         assert message_of(server.post("server/discover", token=ENGINEER))["result"]["instructions"].endswith("seven.")
         works.release("reload")
         assert "pid" in in_flight.result()

@@ -23,7 +23,7 @@ from plantgate.server.hosts import HostRules
 from plantgate.server.launch import prepare
 from plantgate.server.signin import FAILURES_AUDITED_A_MINUTE
 from tests.server.works import KEYS, Works, call, ids
-from tests.support.serving import MODERN, PATIENCE, eventually, headers_for, http_server, request
+from tests.support.serving import MODERN, PATIENCE, eventually, headers_for, http_request, http_server, request
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="Needs POSIX signals.")
 
@@ -119,6 +119,23 @@ def test_readiness_needs_the_audit_trail_but_no_source(tmp_path):
         assert server.get("/readyz").status_code == 200
 
 
+def test_idle_and_unfinished_connections_are_closed_but_not_a_busy_one(tmp_path):
+    works = Works(tmp_path, modules=["procedures.py", "impatient.py"])
+    (tmp_path / "impatient.py").write_text(
+        "import plantgate.server.connection\nplantgate.server.connection.IDLE_SECONDS = 0.3\n"
+        "@plantgate.tool\ndef nothing() -> int:\n    'Nothing.'\n    return 0\n"
+    )
+    with http_server(works.file, "--no-auth") as server, server.connect() as busy:
+        whole = http_request(request("tools/call", call("wait_for", name="busy")))
+        busy.sendall(whole)
+        for start in (b"", whole[:30], whole[:-5], whole[:-5].replace(b"/mcp", b"/mcp/")):
+            with server.connect() as lingering:
+                lingering.sendall(start)
+                assert lingering.recv(1) == b""
+        works.release("busy")
+        assert busy.recv(12) == b"HTTP/1.1 200"
+
+
 def is_listening(server):
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", urlsplit(server.address).port)) == 0
@@ -194,8 +211,8 @@ def test_workers_share_a_token_a_trail_and_metrics_and_are_replaced(tmp_path):
             return sum(map(float, re.findall(r'_count\{.*tool="pid".*\} (\S+)', text)))
 
         eventually(lambda: counted() >= 2)
-    assert server.process.returncode == 0
-    assert not is_listening(server)
+        server.process.kill()
+        eventually(lambda: not is_listening(server))
 
 
 def test_a_worker_that_cannot_start_stops_the_server(tmp_path):

@@ -17,7 +17,7 @@ from plantgate.core.caller import Caller, Origin
 from plantgate.core.errors import GateError
 from plantgate.server import direct, web
 from plantgate.server.context import ORIGIN, Serving
-from plantgate.server.heads import Head, Headers
+from plantgate.server.heads import Head, Headers, declared_length
 from plantgate.server.hosts import HostRules
 from plantgate.server.listeners import Listeners
 from plantgate.server.protocol import build_server
@@ -176,7 +176,7 @@ class App:
 
 async def _with_body_read(headers: Headers, receive: Receive) -> Receive:
     """Reads a body of bounded size, and gives a `receive` that hands it on."""
-    if int(headers.get(b"content-length", 0)) > direct.MAX_MESSAGE_BYTES:
+    if declared_length(headers) > direct.MAX_MESSAGE_BYTES:
         raise _RefusalError(413, direct.TOO_LARGE)
     body, more = bytearray(), True
     while more:

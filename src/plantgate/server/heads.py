@@ -28,6 +28,11 @@ class _Fields(list[tuple[bytes, bytes]]):
         self.append((name.lower(), value.rstrip(b" \t")))
 
 
+def declared_length(headers: Headers) -> int:
+    """The parser has checked the number, but allows more leading zeros than `int` does."""
+    return int(headers.get(b"content-length", b"").lstrip(b"0") or 0)
+
+
 @lru_cache(maxsize=512)
 def plain_head(head: bytes) -> Head | None:
     """None unless it is a keep-alive POST /mcp of a small JSON body, with no header given twice."""
@@ -39,7 +44,7 @@ def plain_head(head: bytes) -> Head | None:
     except (httptools.HttpParserError, httptools.HttpParserUpgrade):
         return None
     headers = dict(fields)
-    body_length = int(headers.get(b"content-length", 0))
+    body_length = declared_length(headers)
     if (
         len(headers) != len(fields)
         or not 0 < body_length <= _MAX_PLAIN_BODY_BYTES
