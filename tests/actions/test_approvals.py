@@ -57,8 +57,8 @@ async def test_a_request_stays_with_its_tenant_when_there_is_no_asset_or_it_move
         (await site.ask("page", "acme-bot", idempotency_key="acme-bot"))["action_id"]
     )
     await site.ask("page", "acme-bot", idempotency_key="acme-bot")
-    assert "warning" in await site.ask("page", "acme-bot", idempotency_key="again")
-    assert "warning" not in await site.ask("page", "globex-bot", idempotency_key="again")
+    assert "already ran" in (await site.ask("page", "acme-bot", idempotency_key="again"))["warning"]
+    assert "warning" not in await site.ask("page", "globex-bot", idempotency_key="globex-bot")
 
 
 async def test_a_role_that_only_approves_needs_no_tables(site):

@@ -192,6 +192,7 @@ async def test_the_preview_warns_of_a_run_on_the_same_target_a_moment_ago(site):
     assert again["warning"].startswith("restart_gateway already ran on this target")
     assert (await site.approver().review(again["action_id"])).warning
     assert "warning" not in await site.restart("GW-8", "k3")
+    assert "is waiting too" in (await site.restart("GW-8", "k4"))["warning"]
 
 
 async def test_a_timeout_in_mid_flight_is_unknown_and_never_run_again(site):

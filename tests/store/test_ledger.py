@@ -16,7 +16,7 @@ from plantgate.core.errors import GateError
 from plantgate.store.ledger import Ledger, open_store
 from plantgate.store.ledger.entry import REACHED_FROM, Entry, Request, Status
 from tests.support.actions import both_ledgers
-from tests.support.postgres import PostgresServer
+from tests.support.postgres import PgBouncer, PostgresServer
 
 pytestmark = pytest.mark.anyio
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX permissions and resource limits")
@@ -74,11 +74,30 @@ async def test_no_statement_reads_the_whole_history(site):
     await ledger.find("key:bot", "k")
     await ledger.count_waiting("key:bot", 0.0)
     await ledger.runs_since("restart", "target", 0.0)
+    await ledger.has_twin(ENTRY, 0.0)
     await ledger.waiting()
     await ledger.move(ENTRY, Status.DENIED)
     await ledger.close()
-    assert len(plans) == 5
+    assert len(plans) == 6
     assert all("INDEX" in plan and not plan.endswith("(caller=?)") for plan in plans), plans
+
+
+async def test_no_tool_can_read_a_ledger_in_a_sources_own_database(site, postgres):
+    site.config["state"] = postgres.url
+    site.config["sources"]["same"] = {"url": postgres.url}
+    await (await site.open()).approved()
+    assert (await site.ask("list_tables", source="same"))["rows"] == []
+    for table in ("plantgate_ledger", "public.plantgate_actions"):
+        assert "error" in await site.ask("execute_sql_query", source="same", query=f"select * from {table}")
+
+
+async def test_the_ledger_works_behind_pgbouncer(site, postgres):
+    with PgBouncer(postgres) as bouncer:
+        site.config["state"] = bouncer.database.url
+        await (await site.open()).approved()
+        answers = await asyncio.gather(*(site.restart() for _ in range(8)))
+        assert ({each["status"] for each in answers}, len(site.api.writes)) == ({"done"}, 1)
+        await site.stack.aclose()
 
 
 async def test_a_file_that_is_no_ledger_is_reported_and_left_alone(site):

@@ -4,6 +4,7 @@ import asyncio
 import json
 import sys
 import threading
+from pathlib import Path
 
 import pytest
 
@@ -274,3 +275,38 @@ async def test_a_module_that_cannot_be_served_names_its_file_and_line(site, sour
     site.module(source)
     with pytest.raises(SetupError, match=problem):
         await site.open()
+
+
+async def test_the_example_in_the_docs(site):
+    page = Path(__file__).parents[2].joinpath("docs", "procedures.md").read_text(encoding="utf-8")
+    site.module(page.split("```python\n")[1].split("```")[0], "log_overheating")
+    site.sql("create table calibration as select tag, 1.0 as gain, 2.0 as bias from equipment")
+    site.sql("create table limits as select tag as asset, 'temperature' as metric, 85 as high from equipment")
+    site.sql("create table readings (asset text, time timestamp, temperature real)")
+    site.sql("insert into readings values ('GW-7', datetime('now'), 84), ('GW-8', datetime('now'), 60)")
+    site.sql("create table incidents (tag text)")
+    site.config["timezone"] = "UTC"
+    site.config["plant"] |= {
+        "thresholds": {"source": "erp", "sql": "select * from limits"},
+        "telemetry": [{"source": "erp", "sql": "select * from readings"}],
+    }
+    await site.open()
+    assert await site.ask("get_calibrated", asset_id="GW-7") == {"value": 86, "limit": 85}
+    assert (await site.ask("log_overheating", asset_id="GW-8", idempotency_key="k"))["error"] == "refused"
+    assert (await site.carry_out("log_overheating", asset_id="GW-7"))["result"] == {"logged": 1}
+    assert site.sql("select * from incidents") == [("GW-7",)]
+
+
+async def test_a_bare_action_states_its_arguments_and_a_false_check_refuses(site):
+    site.module(
+        '''
+        @plantgate.action(check=lambda ctx, percent: percent <= 100)
+        async def throttle(percent: int):
+            """Set the {main} valve."""
+        ''',
+        "throttle",
+    )
+    await site.open()
+    assert (await site.ask("throttle", percent=101, idempotency_key="k"))["error"] == "refused"
+    done = await site.carry_out("throttle", percent=40)
+    assert (done["effect"], done["result"]) == ("Run throttle with percent = 40. Set the (main) valve.", None)

@@ -95,14 +95,15 @@ class Approvals:
             return None
         return await self._within_rules(reader, entry) if access.restricted else entry
 
-    async def recent_run(self, entry: Entry) -> str | None:
-        """A warning, if the same action was just run on the same target."""
-        now = time()
+    async def warning(self, entry: Entry) -> str | None:
+        """Set if the same action was just run on the same target, or is about to be."""
+        now, target = time(), "on this target" if entry.request.assets else "with these arguments"
         for earlier in await self._journal.ledger.runs_since(entry.action, entry.target, now - RECENT_SECONDS):
             if earlier.id != entry.id and earlier.started is not None:
                 ran = "already ran" if earlier.status is Status.DONE else "may already have run"
-                target = "on this target" if entry.request.assets else "with these arguments"
                 return f"{entry.action} {ran} {target} {span(now - earlier.started)} ago."
+        if await self._journal.ledger.has_twin(entry, now):
+            return f"Another request for {entry.action} {target} is waiting too."
         return None
 
     async def _within_rules(self, reader: Reader, entry: Entry) -> Entry | None:
@@ -127,7 +128,7 @@ class Approvals:
         return replace(entry, request=replace(request, assets=assets))
 
     async def _review(self, reader: Reader, entry: Entry) -> Review:
-        return Review(entry, self._obstacle(reader, entry), await self.recent_run(entry) if entry.is_open else None)
+        return Review(entry, self._obstacle(reader, entry), await self.warning(entry) if entry.is_open else None)
 
     def _obstacle(self, reader: Reader, entry: Entry) -> str | None:
         action = self._actions.get(entry.action)

@@ -99,7 +99,7 @@ async def _run(desk: Desk, action: Action, call: Call, arguments: Arguments) -> 
     if entry.request.assets:
         body["target"] = entry.request.assets
     if entry.status is Status.PENDING:
-        if warning := await desk.approvals.recent_run(entry):
+        if warning := await desk.approvals.warning(entry):
             body["warning"] = warning
         body |= _how_to_approve(action, call, entry)
     elif notice := " ".join(filter(None, [entry.notice, _NEXT.get(entry.status)])):

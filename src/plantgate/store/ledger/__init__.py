@@ -128,6 +128,11 @@ class Ledger:
         )
         return int(rows[0][0])
 
+    async def has_twin(self, entry: Entry, now: float) -> bool:
+        """Whether another request for the same action and target is waiting too."""
+        clauses = "where lapses > $1 and action = $2 and target = $3 and id <> $4 limit 1"
+        return bool(await self._first(clauses, now, entry.action, entry.target, entry.id))
+
     async def runs_since(self, action: str, target: str, since: float) -> list[Entry]:
         """The latest few that may have had an effect, newest first."""
         return await self._entries(
