@@ -38,6 +38,7 @@ class ServerProcess:
     """A context manager with a folder and a port of its own. It can be stopped and started again on that port."""
 
     stop_signal = signal.SIGTERM
+    start_seconds = 30
 
     def __init__(self):
         self.port = free_port()
@@ -86,7 +87,7 @@ class ServerProcess:
             self.process = subprocess.Popen(
                 self.command(), stdin=subprocess.DEVNULL, stdout=output, stderr=output, **self._unprivileged()
             )
-        wait_until(lambda: self.process.poll() is not None or self.is_ready())
+        wait_until(lambda: self.process.poll() is not None or self.is_ready(), self.start_seconds)
         assert self.process.poll() is None, log.read_text()
 
     def stop(self):

@@ -15,6 +15,8 @@ RULES = '{"catalogs": [{"user": "reader", "allow": "read-only"}, {"allow": "all"
 class TrinoServer(ServerProcess):
     """It has one catalog, `memory`. The user `reader` can only read it."""
 
+    start_seconds = 300
+
     def __init__(self):
         if not HOME:
             pytest.skip("PLANTGATE_TEST_TRINO_HOME is not set")
