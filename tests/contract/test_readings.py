@@ -118,6 +118,17 @@ async def test_a_wide_mapping_with_a_cte_comments_and_an_order(engine, open_gate
     ]
 
 
+async def test_marks_for_no_value_and_a_range_with_no_start(engine, open_gate):
+    values = [1.7e308, 20, 1.7e308, 90, 1.7e308, 40, 50]
+    rows = [("A", NOON + timedelta(minutes=n), "t", value, None, GOOD) for n, value in enumerate(values)]
+    engine.create("readings", LONG, rows)
+    gate = await open_plant(open_gate, engine, LONG_SQL, [("A", "t", None, 85, None)])
+    (series,) = (await gate.ask("get_telemetry", asset_id="A", end="2025-06-02T12:07", max_points=2))["series"]
+    assert (series["count"], series["left_out"], series["mean"]) == (4, 3, 50)
+    (check,) = (await gate.ask("check_thresholds", asset_id="A", end="2025-06-02T12:07"))["checks"]
+    assert (check["max"], check["excursion_count"], check["no_data_seconds"]) == (90, 1, 0)
+
+
 @pytest.mark.parametrize(("kind", "good", "bad"), [("boolean", True, False), ("text", " GOOD", "Uncertain")])
 async def test_quality_as_a_flag_or_a_word(engine, open_gate, kind, good, bad):
     rows = [("A", NOON + timedelta(minutes=n), "t", n, None, q) for n, q in enumerate([good, bad, None, bad, bad])]

@@ -156,7 +156,8 @@ class MappedSelect:
                 message = f"This role cannot read the mapping plant.{self._keys[1]}."
                 raise NotGrantedError(Code.REFUSED, message, "Tell the operator: `plantgate check` names it.") from None
             # Not `not_found`, which would tell the caller that the asset does not exist.
-            raise self.problem(f"failed: {error.message}", error.hint) from error
+            fix = error.hint if error.hint.startswith("Did you mean") else "The operator must mend the mapping."
+            raise self.problem(f"cannot be read. {error.message}", fix) from error
 
     def problem(self, cause: str, fix: str) -> GateError:
         place = self._config.place(*self._keys, "sql")

@@ -15,7 +15,7 @@ from typing import NamedTuple
 from plantgate.core.errors import Code, GateError
 from plantgate.plant.buckets import Buckets
 from plantgate.plant.clock import Values
-from plantgate.plant.stream import Selection, Signal
+from plantgate.plant.stream import HUGE, Selection, Signal
 from plantgate.plant.times import Range
 from plantgate.plant.units import SAME, Conversion, conversion
 from plantgate.reading.reader import Reader
@@ -86,6 +86,7 @@ class _Group(NamedTuple):
 
 async def summarise(reader: Reader, selection: Selection, span: Range, most: int, zone: tzinfo) -> list[Series]:
     """One series, or several if the readings come in units that do not convert. None if there are no readings."""
+    span = await selection.trimmed(reader, span)
     buckets = Buckets.over(span, most, zone)
     groups, bad = await _scan(reader, selection, buckets)
     if sum(group.bucket.readings for group in groups) > most:
@@ -120,7 +121,8 @@ async def _scan(
     clock, values = selection.clock, Values()
     key = f"CASE WHEN {selection.stream.good} THEN {buckets.key(clock, values)} END"
     good = "CASE WHEN r_bucket IS NULL THEN 0 ELSE 1 END"
-    figures = f"{good}, count(*), min(r_time), max(r_time), min(r_value), max(r_value), sum(r_value)"
+    summed = f"sum(CASE WHEN abs(r_value) < {HUGE} THEN r_value END)"
+    figures = f"{good}, count(*), min(r_time), max(r_time), min(r_value), max(r_value), {summed}"
     sql = (
         f"SELECT {selection.columns(figures)} "
         f"FROM {selection.rows(values, clock.within(values, buckets.span), r_bucket=key)} "

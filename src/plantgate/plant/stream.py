@@ -11,13 +11,20 @@ from plantgate.core.errors import Code, GateError
 from plantgate.plant.clock import Clock, Values
 from plantgate.plant.filters import has_id
 from plantgate.plant.relation import NUMERIC, Relation, id_text
+from plantgate.plant.times import Range
 from plantgate.reading.reader import Reader
+
+HUGE = 1e290
+"""From here on, a value is a logger's mark for no value."""
 
 _AGREED = ("asset", "time", "unit", "quality")
 _GOOD_CODES = (1, *range(192, 220))
 _GOOD_WORDS = ", ".join(f"'{word}'" for word in ("", "ok", "true", "t", "valid", *_GOOD_CODES))
 _MOST_GROUPS = 500_000
 _WORTH_A_THREAD = 500
+_LONG_SPAN = timedelta(days=750)
+# More than any change of the clocks can move a stamp.
+_MARGIN = timedelta(hours=2)
 
 Result = TypeVar("Result")
 
@@ -73,7 +80,7 @@ class Stream:
     @property
     def good(self) -> str:
         """NaN and the infinities fail the first test on every engine, and no sum of what passes can overflow."""
-        finite = f"abs({self.value}) < 1e290"
+        finite = f"abs({self.value}) < {HUGE}"
         if not self.relation.has("quality"):
             return finite
         column, kind = self.relation.column("quality"), self.relation.type("quality")
@@ -155,6 +162,18 @@ class Selection:
 
     def number(self, values: Values, value: float) -> str:
         return self.clock.phrases.double.format(values.bind(float(value)))
+
+    async def trimmed(self, reader: Reader, span: Range) -> Range:
+        """A long span without its empty years, each of which would add two changes of the clocks to a query."""
+        if span.end - span.start <= _LONG_SPAN:
+            return span
+        values = Values()
+        sql = f"SELECT count(*), min(r_time), max(r_time) FROM {self.rows(values, self.clock.within(values, span))}"
+        ((count, first, last),) = await read_all(reader, self.stream.relation, sql, values)
+        if not count:
+            return Range(span.end - _MARGIN, span.end)
+        start, end = self.clock.moment(first) - _MARGIN, self.clock.moment(last) + _MARGIN
+        return Range(max(span.start, start), min(span.end, end))
 
     async def read(self, reader: Reader, sql: str, values: Values) -> Labelled:
         """Runs a query whose columns start with the labels."""

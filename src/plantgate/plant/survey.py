@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import UTC, datetime
 from math import isfinite
 from typing import NamedTuple
 
@@ -54,6 +54,8 @@ class Watch(NamedTuple):
 
 async def survey(reader: Reader, selection: Selection, span: Range) -> dict[Pair, Survey]:
     clock, values = selection.clock, Values()
+    if clock.zone != UTC:
+        span = await selection.trimmed(reader, span)
     rows = selection.rows(values, clock.within(values, span), r_seconds=_elapsed(clock, values, span))
     carried = selection.columns("r_good", "r_time", "r_value")
     step = f"r_seconds - lag(r_seconds) OVER ({selection.partition('r_good')} ORDER BY r_time)"

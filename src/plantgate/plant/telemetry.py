@@ -13,7 +13,7 @@ from plantgate.plant.latest import CLOCK_SKEW, Newest, Pair, Reading, newest_of
 from plantgate.plant.limits import Threshold, Thresholds
 from plantgate.plant.partial import together, unless_down
 from plantgate.plant.relation import MappedSelect, NotGrantedError
-from plantgate.plant.stream import Selection, Stream, in_bulk, streams_of
+from plantgate.plant.stream import HUGE, Selection, Stream, in_bulk, streams_of
 from plantgate.plant.times import EARLIEST, LATEST, Range
 from plantgate.reading.reader import Reader
 from plantgate.sources.base import LiveSource
@@ -154,7 +154,7 @@ class Inquiry:
                 Reading(one.asset, one.metric, one.value, one.unit, time, name, one.max_age, quality)
                 for one in await source.latest(assets)
                 for time in [one.time and one.time.astimezone(UTC)]
-                for quality in [one.quality if one.value is not None and abs(one.value) < 1e290 else "bad"]
+                for quality in [one.quality if one.value is not None and abs(one.value) < HUGE else "bad"]
             ]
 
         return await self._ask(name, read) or []
