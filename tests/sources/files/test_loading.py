@@ -46,6 +46,17 @@ async def test_changes_reach_every_server_that_shares_the_cache(files, file, tmp
     assert len(loads(tmp_path)) == 1
 
 
+async def test_calls_while_a_file_keeps_being_replaced_all_get_a_whole_version(files, file, tmp_path):
+    servers = [files(t="t.csv"), files(t="t.csv")]
+    for version in range(2, 6):
+        calls = [asyncio.create_task(row(server, "select n from t")) for server in servers * 2]
+        await asyncio.sleep(0)
+        (tmp_path / "next").write_text(f"n\n{version}\n")
+        (tmp_path / "next").replace(file)
+        assert await row(servers[0], "select n from t") == (version,)
+        assert set(await asyncio.gather(*calls)) <= {(version - 1,), (version,)}
+
+
 async def test_an_emptied_or_damaged_cache_is_made_again(files, file, tmp_path):
     source = files(t="t.csv")
     await source.ping()

@@ -132,6 +132,7 @@ async def test_options_and_names_settle_a_column(read, name, cells, options, exp
     [
         ("flow", ["1.5", "Bad Input", "I/O Timeout", ""], [1.5, None, None, None], "2 cells held text"),
         ("flow", ["1.5", "2.5", "about 3"], [1.5, 2.5, None], "'about 3' (in row 3)"),
+        ("rowid", ["1.5", "2.5", "1_0"], [1.5, 2.5, None], "'1_0' (in row 3)"),
         ("flow", ["1", "2", "P-7"], ["1", "2", "P-7"], "kept as text: 'P-7'"),
         ("flow", ["70000000000000000.0001"], ["70000000000000000.0001"], "all of its digits"),
         ("time", ["2026-02-28", "2026-02-30"], [date(2026, 2, 28), None], "'2026-02-30'"),

@@ -19,7 +19,7 @@ from plantgate.core.paths import matching
 from plantgate.sources.files.options import Options
 
 # Raise this whenever the same files would load differently.
-_VERSION = 5
+_VERSION = 6
 _UNUSED_SECONDS = 30 * 86400
 
 

@@ -165,8 +165,8 @@ class Conversion:
         """For each column its commonest texts, the last of which counts all the rarer ones too."""
         rows = self._run(f"""
             WITH entries AS (
-                SELECT rowid + 1 AS row, unnest(string_split({_MISFITS}, chr(30))) AS entry
-                FROM data WHERE {_MISFITS} IS NOT NULL
+                SELECT row, unnest(string_split(misfits, chr(30))) AS entry
+                FROM (SELECT row_number() OVER () AS row, {_MISFITS} AS misfits FROM data) WHERE misfits IS NOT NULL
             ), texts AS (
                 SELECT TRY_CAST(split_part(entry, ':', 1) AS INTEGER) AS position,
                     substr(entry, strpos(entry, ':') + 1) AS text, count(*) AS cells, min(row) AS first_row

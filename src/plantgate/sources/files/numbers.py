@@ -112,4 +112,6 @@ def _float(text: str) -> str:
     # Past this size a float drops whole digits, unless it was written with an exponent. NaN and infinity fail too.
     cast = f"TRY_CAST({text} AS DOUBLE)"
     large = f"isfinite({cast}) AND contains(lower({CELL}), 'e')"
-    return f"CASE WHEN abs({cast}) < 1e{_EXACT_DIGITS} THEN {cast} WHEN {large} THEN {cast} END"
+    exact = f"CASE WHEN abs({cast}) < 1e{_EXACT_DIGITS} THEN {cast} WHEN {large} THEN {cast} END"
+    # The cast would also take the code 1_0 for ten.
+    return f"CASE WHEN NOT contains({CELL}, '_') THEN {exact} END"

@@ -88,7 +88,10 @@ class FilesSource(SqlSource):
 
 
 async def _refresh(tables: Collection[LoadedTable]) -> None:
-    await asyncio.gather(*(table.refresh() for table in tables))
+    while tables:
+        await asyncio.gather(*(table.refresh() for table in tables))
+        # Another call may have found a load gone in the meantime.
+        tables = [table for table in tables if not (table.loaded or table.problem or table.closed)]
 
 
 def _copy(problem: GateError) -> GateError:

@@ -26,12 +26,13 @@ Version = tuple[tuple[FileState, ...], tuple[str, ...]]
 
 
 class LoadedTable:
-    """Has either `loaded` or `problem` once `refresh` has returned."""
+    """Has neither `loaded` nor `problem` before its first load, and while a load that was removed is made again."""
 
     def __init__(self, name: str, settings: FileTable, cache_folder: Path, loader: Loader) -> None:
         self.name = name
         self.loaded: Loaded | None = None
         self.problem: GateError | None = None
+        self.closed = False
         self._pattern = Path(os.path.normpath(settings.path.absolute()))
         self._options = Options(**settings.model_dump(exclude={"path"}))
         self._cache = Cache(cache_folder.absolute(), self._pattern, self._options)
@@ -59,7 +60,7 @@ class LoadedTable:
         )
         # A load that was already running may be of older files. The one after it cannot be.
         for _ in range(2 if self._loading else 1):
-            if self._settled in (wanted, self._seen):
+            if self.closed or self._settled in (wanted, self._seen):
                 return
             loading = self._loading = self._loading or asyncio.create_task(self._load())
             await asyncio.wait([loading], timeout=max(give_up - time.monotonic(), 0) if self.loaded else None)
@@ -67,20 +68,22 @@ class LoadedTable:
                 loading.result()
 
     async def close(self) -> None:
+        self.closed = True
         if self._loading:
             self._loading.cancel()
             await asyncio.wait([self._loading])
 
     async def _look(self) -> Version:
         if self._seen is None or time.monotonic() >= self._next_listing:
-            files, cached = await asyncio.to_thread(self._list)
-            if not cached:
+            loaded = self.loaded
+            files, cached = await asyncio.to_thread(self._list, loaded)
+            if not cached and loaded is self.loaded:
                 self.loaded = self._settled = None
             self._seen = (files, self._growing(files))
         return self._seen
 
-    def _list(self) -> tuple[tuple[FileState, ...], bool]:
-        started, loaded = time.monotonic(), self.loaded
+    def _list(self, loaded: Loaded | None) -> tuple[tuple[FileState, ...], bool]:
+        started = time.monotonic()
         files = find_files(self._pattern)
         if len(files) > 1 and (took := time.monotonic() - started) > _QUICK_LISTING_SECONDS:
             self._next_listing = started + took / _LISTING_SHARE
