@@ -12,6 +12,7 @@ from plantgate.sql.parse import Parsed, span
 from plantgate.sql.plan import RESERVED_PREFIX
 from plantgate.sql.shape import READ_ONLY, parameter_refused, refused
 from plantgate.sql.tables import Tables
+from plantgate.sql.tokens import Text
 
 _KNOWN_NODES = (
     exp.Func, exp.Binary, exp.Unary, exp.Predicate, exp.Column, exp.Identifier, exp.Literal, exp.Alias, exp.Table,
@@ -79,6 +80,8 @@ def check_nothing_is_missed(parsed: Parsed) -> None:
             before_a_table.add(parsed.index(node.parts[0]) - 1)
         elif isinstance(node, exp.In) and text.engine.in_takes_table:
             _check_in(parsed, node)
+        elif isinstance(node, exp.Select | exp.Values) and isinstance(node.parent, exp.From | exp.Join):
+            _check_is_no_table(text, node)
         elif isinstance(node, exp.DML | exp.DDL | exp.Command):
             raise refused(node.key.upper(), READ_ONLY)
         elif isinstance(node, exp.Lateral) and _is_a_name(node.this):
@@ -86,6 +89,21 @@ def check_nothing_is_missed(parsed: Parsed) -> None:
     for index, token in enumerate(text.tokens):
         if token.word == "table" and index not in before_a_table and text.token(index - 1).word not in (".", "as"):
             raise refused("This use of TABLE", "Write SELECT * FROM and the table's name.")
+    if text.engine.in_takes_wrapped_table:
+        # An IN that the parser took for a name would escape `_check_in`.
+        written = sum(token.word == "in" for token in text.tokens)
+        if written != sum(1 for _ in parsed.root.find_all(exp.In)):
+            raise refused("This use of IN", "Write value IN (...), or position(text, part).")
+
+
+def _check_is_no_table(text: Text, node: exp.Expr) -> None:
+    """ClickHouse reserves no word: to it, `FROM values v` reads a table."""
+    for index, token in enumerate(text.tokens):
+        is_placed_as_table = text.token(index - 1).word in ("from", "join", ",")
+        if token.word == node.key and is_placed_as_table and text.token(index + 1).word != "(":
+            raise refused(
+                f"{token.word.upper()} in a table's place", "Put a query in parentheses, or a name in quotes."
+            )
 
 
 def _is_a_name(node: exp.Expr) -> bool:
@@ -95,8 +113,9 @@ def _is_a_name(node: exp.Expr) -> bool:
 
 def _check_in(parsed: Parsed, node: exp.In) -> None:
     operand = node.args.get("field")
-    if operand is None and parsed.text.engine.in_takes_wrapped_table and len(node.expressions) == 1:
-        operand = node.expressions[0]
+    if operand is None and parsed.text.engine.in_takes_wrapped_table and len(node.expressions) in (1, 2):
+        # Where the engine expects a value, it reads `in (x, t)` as a call that looks x up in the table t.
+        operand = node.expressions[-1]
         while isinstance(operand, exp.Paren | exp.Alias):
             operand = operand.this
         if not _is_a_name(operand):

@@ -69,6 +69,21 @@ select notIn(1, secrets)
 
 select 1 in secrets.inner
 
+-- IN
+select 1 where 1 between in (1, secrets) and 1
+
+-- IN
+select interval in (1, secrets) day
+
+-- IN
+select 1 * not in (secrets)
+
+-- VALUES
+select * from assets, values v
+
+-- SELECT
+select * from select s
+
 -- parameter
 select * from {name:Identifier}
 
