@@ -73,14 +73,15 @@ async def compare(name, states, api, entries, rounds):
             await site.stack.aclose()
     ratios = []
     for step in short:
-        few, many = statistics.median(short[step]) * 1000, statistics.median(long[step]) * 1000
+        # On a busy machine about half the quick calls wait for a core, which makes the median jump about.
+        few, many = (statistics.quantiles(seconds[step])[0] * 1000 for seconds in (short, long))
         ratios.append(many / few)
         print(f"{name:<11}{step:<9}{few:>10.2f}{many:>12.2f}{many / few:>8.2f}")
     return max(ratios)
 
 
 async def main(entries, rounds):
-    print(f"{'median ms':<20}{SHORT:>10,}{entries:>12,}{'ratio':>8}")
+    print(f"{'lower quartile, ms':<20}{SHORT:>10,}{entries:>12,}{'ratio':>8}")
     with serve_api() as api, PostgresServer(fsync="on", synchronous_commit="on") as server:
         sqlite = await compare("SQLite", [".plantgate"] * 2, api, entries, rounds)
         postgres = await compare("PostgreSQL", [server.create_database().url for _ in range(2)], api, entries, rounds)
