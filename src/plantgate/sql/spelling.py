@@ -51,7 +51,7 @@ _RESERVED: dict[Dialect, frozenset[str]] = {
         spatial specific sql sql_big_result sql_calc_found_rows sql_small_result sqlexception sqlstate sqlwarning ssl
         starting stats_auto_recalc stats_persistent stats_sample_pages stored straight_join system terminated tinyblob
         tinyint tinytext trigger undo unlock unsigned usage use utc_date utc_time utc_timestamp varbinary varchar
-        varcharacter varying vector virtual while write year_month zerofill
+        varcharacter varying vector virtual while write year_month zerofill external library sets
     """),
     "tsql": words("""
         add authorization backup begin break browse bulk cascade checkpoint close clustered coalesce commit compute

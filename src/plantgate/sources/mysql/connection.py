@@ -18,7 +18,7 @@ from plantgate.config.sources import SourceSettings
 from plantgate.core.errors import GateError
 from plantgate.core.query import Budget, Rows
 from plantgate.sources import failures
-from plantgate.sources.collect import Collector
+from plantgate.sources.collect import MOST_VALUE_BYTES, Collector
 from plantgate.sources.mysql.values import DECODERS, literal, row_reader, value_type
 from plantgate.sources.pooled import SqlConnection
 from plantgate.sources.tls import connect_failure, no_tls
@@ -84,8 +84,9 @@ class MySqlConnection(SqlConnection):
                 async with self._link.cursor() as cursor:
                     await cursor.execute("SELECT @@sql_mode")
                     modes = set((await cursor.fetchone())[0].decode().split(",")) - _LEXING_MODES
-                # At their defaults, these two cut a result short with no more than a warning.
-                whole = "group_concat_max_len = 33554432" + ", max_recursive_iterations = 4294967295" * self._is_mariadb
+                # At their defaults, these cut a result short, often with no more than a warning.
+                recursion = "max_recursive_iterations" if self._is_mariadb else "cte_max_recursion_depth"
+                whole = f"group_concat_max_len = {MOST_VALUE_BYTES}, {recursion} = 4294967295"
                 await self._link.query(f"SET NAMES utf8mb4, sql_mode = '{','.join(modes)}', {whole}")
                 if not writable:
                     await self._link.query("SET SESSION TRANSACTION READ ONLY")

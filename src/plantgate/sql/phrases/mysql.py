@@ -11,7 +11,8 @@ PHRASES = Phrases(
     double="CAST({0} AS DOUBLE)",
     # Left to itself, the server reads text that is no number as 0.
     double_from_text=f"CASE WHEN {{0}} REGEXP '{_NUMBER}' THEN CAST({{0}} AS DOUBLE) END",
-    contains="LOCATE({1}, {0}) > 0",
+    # The column's own collation may ignore accents.
+    contains="LOCATE({1}, CONVERT({0} USING utf8mb4) COLLATE utf8mb4_bin) > 0",
     seconds="(TIMESTAMPDIFF(MICROSECOND, TIMESTAMP '1970-01-01 00:00:00', {0}) / 1e6)",
     seconds_zoned="(UNIX_TIMESTAMP({0}) + 0e0)",
 )
