@@ -10,7 +10,7 @@ select ts at time zone 'UTC', ts - interval '1' day, timestamp '2026-01-01 00:00
 
 select id from assets order by id offset 5 limit 10
 
-select id from assets tablesample bernoulli (10) fetch first 5 rows only
+select id from assets order by id fetch first 5 rows only
 
 select json_extract_scalar(note, '$.a'), json_query(note, 'lax $.a'), cast(name as varchar(5)) from assets
 

@@ -18,7 +18,7 @@ _FUNCTIONS = words("""
     inverse_beta_cdf inverse_normal_cdf is_finite is_infinite is_nan ln log log10 log2 mod nan normal_cdf pi pow power
     radians rand random round sign sin sinh sqrt tan tanh to_base truncate width_bucket wilson_interval_lower
     wilson_interval_upper
-    coalesce greatest if least nullif try try_cast typeof uuid version bernoulli system
+    coalesce greatest if least nullif try try_cast typeof uuid version
 
     chr codepoint concat concat_ws crc32 format format_number from_base64 from_hex from_utf8 hamming_distance length
     levenshtein_distance lower lpad ltrim md5 normalize position regexp_count regexp_extract regexp_extract_all
