@@ -43,6 +43,7 @@ def request(method, params=None, version=MODERN, request_id=1):
     if version == MODERN:
         envelope = {
             "io.modelcontextprotocol/protocolVersion": version,
+            "io.modelcontextprotocol/clientInfo": {"name": "test", "version": "1"},
             "io.modelcontextprotocol/clientCapabilities": {},
         }
         params["_meta"] = envelope | params.get("_meta", {})
