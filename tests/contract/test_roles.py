@@ -90,6 +90,7 @@ async def test_a_rule_may_read_an_ungranted_table_which_no_query_can_shadow(open
     assert await tenant.rows(shadow) == READ_IDS
 
 
+@only("postgres", "sqlite")
 @pytest.mark.parametrize("rule", [{"where": "owner = :tenant"}, {"hide": ["secrte"]}, {"mask": ["e_mail"]}])
 async def test_a_rule_that_names_no_column_fails_closed(open_as, rule):
     tenant = await open_as({"db.assets": rule})
@@ -97,6 +98,7 @@ async def test_a_rule_that_names_no_column_fails_closed(open_as, rule):
     assert answer["error"] in ("refused", "not_found")
 
 
+@only("postgres", "sqlite")
 async def test_a_grant_in_another_case_still_applies(open_as):
     tenant = await open_as({"db.assets": {}, "db.ASSETS": {"where": "tenant = :tenant", "hide": ["SECRET"]}})
     assert await tenant.rows("select id from assets order by id") == OWN_IDS

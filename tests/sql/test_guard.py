@@ -6,7 +6,7 @@ import pytest
 
 from plantgate.core.errors import GateError
 from plantgate.core.query import Dialect
-from plantgate.sql.shape import MAX_DEPTH, MAX_LENGTH
+from plantgate.sql.shape import MAX_DEPTH, MAX_LENGTH, MAX_TABLES
 from tests.support.compilers import cases, compiler_of
 
 DIALECTS = get_args(Dialect)
@@ -53,8 +53,10 @@ def test_the_config_can_allow_a_function():
         "select " + "(" * (MAX_DEPTH + 1) + "1" + ")" * (MAX_DEPTH + 1),
         "select " + "not " * 5000 + "true",
         "select " + "case when true then " * 1000 + "1" + " end" * 1000,
+        "select 1 from assets" + ", assets" * MAX_TABLES,
+        "select " + "json_object(" * 30 + "1 1 1" + ")" * 30,
     ],
-    ids=["length", "parentheses", "negations", "cases"],
+    ids=["length", "parentheses", "negations", "cases", "tables", "backtracking"],
 )
 def test_a_query_past_a_limit_is_refused(sql):
     assert refusal(sql).code == "refused"
@@ -67,7 +69,7 @@ def test_a_query_past_a_limit_is_refused(sql):
         "select * from " + "(select * from " * MAX_DEPTH + "assets" + ") a" * MAX_DEPTH,
         "select " + "(select " * MAX_DEPTH + "1" + ")" * MAX_DEPTH,
         "select * from assets a where " + " or ".join(f"a.id = {number}" for number in range(2000)),
-        " union all ".join(["select a.id from assets a"] * 500),
+        " union all ".join(["select a.id from assets a"] * MAX_TABLES),
     ],
     ids=["calls", "subqueries", "scalars", "alternatives", "unions"],
 )

@@ -42,23 +42,8 @@ class Reader:
         """With no `rows`, the caller's row and byte limits apply. With it, up to that many come back whole."""
         limits = self.access.limits
         budget = Budget(self.deadline, limits.rows, limits.bytes) if rows is None else Budget(self.deadline, rows)
-        values = values or {}
         try:
-            plan, snapshot = await self._plan(statement, values, budget.rows)
-            try:
-                return await self._run(statement, plan, values, budget)
-            except GateError as error:
-                if error.code is not Code.QUERY_FAILED or not snapshot:
-                    raise
-                # A rule's relation lists its table's columns, so it goes stale when they change.
-                is_stale = plan.restricted and (plan.strangers or RESERVED_PREFIX in error.message)
-                if not is_stale or await self.databases.catalogs(statement.source).fresh() is snapshot:
-                    raise _for_the_caller(error, statement, plan) from None
-            plan, _ = await self._plan(statement, values, budget.rows)
-            try:
-                return await self._run(statement, plan, values, budget)
-            except GateError as error:
-                raise _for_the_caller(error, statement, plan) from None
+            return await self._read(statement, values or {}, budget, may_retry=True)
         except BrokenRuleError as error:
             log.error("Role %s: %s", self.access.role_name, error)
             raise GateError(Code.REFUSED, "A rule of this role cannot be applied.", _ASK_THE_OPERATOR) from None
@@ -97,6 +82,21 @@ class Reader:
             known = f"The SQL sources are: {', '.join(sources) or 'none'}."
             raise GateError(Code.NOT_FOUND, f"No SQL source {source}.", did_you_mean(source, sources, known))
 
+    async def _read(
+        self, statement: Statement, values: Mapping[str, object], budget: Budget, *, may_retry: bool
+    ) -> Rows:
+        plan, snapshot = await self._plan(statement, values, budget.rows)
+        try:
+            return await self._run(statement, plan, values, budget)
+        except GateError as error:
+            if error.code is not Code.QUERY_FAILED or not snapshot:
+                raise
+            # A rule's relation lists its table's columns, so it goes stale when they change.
+            may_be_stale = may_retry and plan.restricted and (plan.strangers or RESERVED_PREFIX in error.message)
+            if not may_be_stale or await self.databases.catalogs(statement.source).fresh() is snapshot:
+                raise _for_the_caller(error, statement, plan) from None
+        return await self._read(statement, values, budget, may_retry=False)
+
     async def _plan(
         self, statement: Statement, values: Mapping[str, object], rows: int
     ) -> tuple[Plan, Snapshot | None]:
@@ -134,8 +134,6 @@ class Reader:
 
 def _for_the_caller(error: GateError, statement: Statement, plan: Plan) -> GateError:
     """An engine's error with a hint that helps to mend the query, and with nothing that a rule hides."""
-    if error.code is not Code.QUERY_FAILED:
-        return error
     message, hint = error.message, error.hint
     if plan.restricted:
         message, hint = _QUOTED_QUERY.sub("", message), _QUOTED_QUERY.sub("", hint)

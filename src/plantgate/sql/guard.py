@@ -1,6 +1,5 @@
 """Judges a caller's statement: known constructs, and known functions in every position."""
 
-import re
 from collections.abc import Collection
 
 from sqlglot import exp
@@ -10,7 +9,7 @@ from plantgate.core.suggest import near_names
 from plantgate.sql.dialects.engine import words
 from plantgate.sql.parse import Parsed, span
 from plantgate.sql.plan import RESERVED_PREFIX
-from plantgate.sql.shape import READ_ONLY, parameter_refused, refused
+from plantgate.sql.shape import MAX_TABLES, READ_ONLY, parameter_refused, refused
 from plantgate.sql.tables import Tables
 from plantgate.sql.tokens import Text
 
@@ -58,11 +57,15 @@ _SIZED_TYPES = words("""
 def check_constructs(parsed: Parsed, tables: Tables, own_functions: Collection[str]) -> None:
     """`own_functions` are those that the config allows beyond the engine's list."""
     calls = _Calls(parsed, {name.lower() for name in own_functions})
+    table_count = 0
     for node in parsed.root.walk():
+        table_count += isinstance(node, exp.Table)
         _check_node(parsed, node)
         calls.notice(node)
         if isinstance(node, exp.DataType):
             _check_type(parsed, node, tables)
+    if table_count > MAX_TABLES:
+        raise refused(f"Naming tables more than {MAX_TABLES} times", "Split the query into several calls.")
     calls.check_tokens()
     for token in parsed.text.tokens:
         if token.kind == "parameter":
@@ -158,8 +161,7 @@ def _check_type(parsed: Parsed, node: exp.DataType, tables: Tables) -> None:
         name = str(node.args.get("kind")).lower()
     else:
         return
-    declared = (column.declared_type for table in tables.catalog.tables for column in table.columns)
-    if name not in known and not any(name == re.split(r"[(\[]", each.lower().replace('"', ""))[0] for each in declared):
+    if name not in known and name not in tables.declared_types:
         raise refused(f"The type {name[:80]}", "Cast to a built-in type, or to the type of a column.")
 
 

@@ -77,8 +77,9 @@ def parse(text: Text) -> Parsed:
         agreed = strings == {token.start for token in text.tokens if token.kind == "string"}
         if not agreed or any(token.comments for token in tokens):
             raise ParseError("The parser and the engine would split this differently.")
-        # The bound counts abandoned attempts too, so it stops backtracking from growing exponentially.
-        (root,) = parser_class(dialect=dialect, max_nodes=2000 + 20 * len(tokens)).parse(tokens, stand_in)
+        parser: Any = parser_class(dialect=dialect)
+        parser.steps_left = 5000 + 8 * len(tokens)
+        (root,) = parser.parse(tokens, stand_in)
     except Exception as error:  # On malformed input the parser raises more than its own errors.
         raise _unreadable(text, error) from None
     assert root is not None
@@ -161,7 +162,11 @@ def _or_plain_call(rule: Callable[[Parser], exp.Expr | None]) -> Callable[[Parse
 
 
 def _noting_span(rule: Callable[..., exp.Expr | None]) -> Callable[..., exp.Expr | None]:
-    def noted(parser: Parser, *arguments: Any, **options: Any) -> exp.Expr | None:
+    def noted(parser: Any, *arguments: Any, **options: Any) -> exp.Expr | None:
+        # Backtracking can grow exponentially with nesting. The parser would catch an error of its own and try on.
+        parser.steps_left -= 1
+        if parser.steps_left < 0:
+            raise RecursionError
         start = parser._curr.start
         node = rule(parser, *arguments, **options)
         if isinstance(node, exp.Expr):

@@ -173,9 +173,9 @@ def _subject(names: Names, column: exp.Expr, scope: Scope) -> Place | None:
     place = names.local(column)
     if place and not column.args.get("table"):
         # ClickHouse prefers an alias to a column of the same name.
-        for item in scope.node.expressions:
-            if names.parsed.folded(item.args.get("alias")) == place[1] and names.local(item.this) != place:
-                return None
+        aliased = scope.aliases.get(place[1], [])
+        if len(aliased) > 1 or any(names.local(value) != place for value in aliased):
+            return None
     return place
 
 

@@ -6,6 +6,7 @@ One walk visits every node of the tree, so a table is found wherever it stands.
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import islice
 
 from sqlglot import exp
 
@@ -13,6 +14,9 @@ from plantgate.core.catalog import Column, Table
 from plantgate.sql.parse import Parsed, span
 from plantgate.sql.shape import refused
 from plantgate.sql.tables import Tables
+
+# More than any engine allows in a result. Stars in nested queries multiply.
+_MOST_COLUMNS = 5000
 
 Output = tuple["Relation", str] | None
 """The column of another relation that a result column merely repeats, if it does."""
@@ -33,6 +37,7 @@ class Scope:
 
     node: exp.Expr
     relations: list["Relation"] = field(default_factory=list)
+    aliases: dict[str, list[exp.Expr]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)
@@ -132,7 +137,7 @@ class Names:
     def outputs(self, query: exp.Expr) -> list[tuple[str, Output]]:
         if id(query) not in self._outputs:
             self._outputs[id(query)] = []  # What a query sees of itself, if it is recursive.
-            self._outputs[id(query)] = self._work_out_outputs(query)[:2000]
+            self._outputs[id(query)] = self._work_out_outputs(query)
         return self._outputs[id(query)]
 
     def _work_out_outputs(self, query: exp.Expr) -> list[tuple[str, Output]]:
@@ -144,7 +149,7 @@ class Names:
         if not (scope := self.scopes.get(id(first))):
             return []
         items = first.expressions if isinstance(first, exp.Select) else [exp.Star()]
-        outputs = [output for item in items for output in self._item_outputs(item, scope)]
+        outputs = list(islice((output for item in items for output in self._item_outputs(item, scope)), _MOST_COLUMNS))
         return outputs if first is query and isinstance(first, exp.Select) else [(name, None) for name, _ in outputs]
 
     def _item_outputs(self, item: exp.Expr, scope: Scope) -> list[tuple[str, Output]]:
@@ -184,6 +189,9 @@ class Names:
             from_sight = sight
             if isinstance(node, exp.Select) or _is_named_join(node):
                 scope = self.scopes[id(node)] = Scope(node)
+                for item in node.expressions:
+                    if isinstance(item, exp.Alias):
+                        scope.aliases.setdefault(self.parsed.folded(item.args["alias"]), []).append(item.this)
                 sight, from_sight = Sight(scope, True, sight), Sight(scope, False, sight)
             for child in node.iter_expressions():
                 if child is not with_:

@@ -8,6 +8,7 @@ from plantgate.sql.tokens import Text, split
 
 MAX_LENGTH = 50_000
 MAX_DEPTH = 32
+MAX_TABLES = 256
 
 _STARTS_A_READ = words("select with values from table pivot unpivot (")
 _OTHER_STATEMENTS = words("""
@@ -120,7 +121,7 @@ def _check_tokens(text: Text) -> None:
 
 
 def too_deep() -> GateError:
-    return refused(f"Nesting more than {MAX_DEPTH} deep", "Name the inner queries in a WITH clause.")
+    return refused("Nesting this deep", f"Nest at most {MAX_DEPTH} brackets, and name inner queries in a WITH clause.")
 
 
 def parameter_refused() -> GateError:

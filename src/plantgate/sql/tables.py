@@ -1,6 +1,7 @@
 """Finds the table that a name means, among the tables of one catalog."""
 
 import re
+from functools import cached_property
 
 from plantgate.core.catalog import Catalog, Table
 from plantgate.core.errors import Code, GateError
@@ -59,6 +60,12 @@ class Tables:
                 if fold(table.schema, True) == schema:
                     return table
         return None
+
+    @cached_property
+    def declared_types(self) -> set[str]:
+        """The names of the columns' types, in lower case and without quotes, sizes or array brackets."""
+        declared = {column.declared_type for table in self.catalog.tables for column in table.columns}
+        return {re.split(r"[(\[]", name.lower().replace('"', ""))[0] for name in declared}
 
     def qualified(self, table: Table) -> str:
         return f"{self.engine.quote(table.schema)}.{self.engine.quote(table.name)}"
