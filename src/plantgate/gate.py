@@ -9,6 +9,7 @@ from typing import Any
 from plantgate.core.answer import Answer, Reply
 from plantgate.core.caller import Caller, Origin
 from plantgate.core.capping import fit, fit_error
+from plantgate.core.deadline import Deadline
 from plantgate.core.errors import Code, GateError, UnknownToolError
 from plantgate.observe.events import CallEnded, publish
 from plantgate.policy.access import Access, Policy
@@ -59,7 +60,7 @@ class Gate:
         share = self._throttle.share(origin.caller.name, now)
         self.calls_in_flight += 1
         try:
-            async with asyncio.timeout_at(reader.deadline):
+            with Deadline(reader.deadline):
                 await share.enter(limits, now)
                 try:
                     answer = await operation(call)

@@ -6,18 +6,18 @@ from ipaddress import ip_address
 from uuid import UUID
 from zoneinfo import ZoneInfo
 
-import orjson
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plantgate.core.encoding import plain
+from plantgate.core.encoding import encode
 
 BERLIN = ZoneInfo("Europe/Berlin")
 
 
 def spelled(value):
-    return json.loads(orjson.dumps(plain(value, BERLIN)))
+    assert encode(value, BERLIN) == encode(value, BERLIN, rows=1000)
+    return json.loads(encode(value, BERLIN))
 
 
 @dataclass

@@ -11,7 +11,7 @@ WRITER = """
 import sys
 from pathlib import Path
 from plantgate.store.audit import AuditTrail
-trail = AuditTrail(Path(sys.argv[1]), rotate_at=20_000)
+trail = AuditTrail(Path(sys.argv[1]), rotate_at=20_000, look_every=0)
 for number in range(2000):
     trail.write({"caller": sys.argv[2], "number": number})
 """
@@ -24,7 +24,7 @@ VERSION_1 = (
 
 @pytest.fixture
 def trail(tmp_path):
-    trail = AuditTrail(tmp_path / "state" / "audit.jsonl")
+    trail = AuditTrail(tmp_path / "state" / "audit.jsonl", look_every=0)
     yield trail
     trail.close()
 
@@ -75,7 +75,7 @@ def test_a_full_disk_is_a_clear_error():
 
 
 def test_recent_records_reach_back_into_rotated_files(tmp_path):
-    trail = AuditTrail(tmp_path / "audit.jsonl", rotate_at=300)
+    trail = AuditTrail(tmp_path / "audit.jsonl", rotate_at=300, look_every=0)
     for number in range(50):
         trail.write({"number": number})
     trail.close()

@@ -11,7 +11,7 @@ from plantgate.core.errors import Code
 Body = dict[str, Any]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Answer:
     """A result of `size` items (rows, events, checks, series) that can be told in fewer.
 
@@ -30,7 +30,7 @@ class Answer:
         return cls(title, 0, lambda _: body)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Reply:
     """An answer or an error as it leaves the gate: one JSON object, serialised once."""
 

@@ -16,7 +16,7 @@ class Caller:
     claims: Mapping[str, Claim] = field(default_factory=dict)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Origin:
     """Where one call came from. `transport` is stdio, http, web, cli or python.
 

@@ -8,7 +8,7 @@ from typing import Any
 import orjson
 
 from plantgate.core.answer import Answer, Body, Reply
-from plantgate.core.encoding import plain
+from plantgate.core.encoding import encode, plain
 from plantgate.core.errors import Code, GateError
 from plantgate.core.secrets import redact
 
@@ -23,7 +23,7 @@ _LONGEST_TITLE = 200
 def fit(answer: Answer, limit: int, zone: tzinfo) -> Reply:
     count = answer.size
     try:
-        json = orjson.dumps(plain(answer.render(count), zone))
+        json = encode(answer.render(count), zone, count)
     except orjson.JSONEncodeError:
         json = None  # Text with a lone surrogate, which shortening repairs.
     if json is None or len(json) > limit:
@@ -38,7 +38,7 @@ def fit_error(error: GateError, limit: int, zone: tzinfo) -> Reply:
     # Two texts, whose every character may take six bytes in JSON.
     shorten = _Shortener(limit // 14).text
     body = {"error": error.code, "message": shorten(redact(error.message)), "hint": shorten(redact(error.hint))}
-    return Reply("Error", orjson.dumps(plain(body | error.details, zone)), error=error.code)
+    return Reply("Error", encode(body | error.details, zone), error=error.code)
 
 
 def _largest_that_fits(answer: Answer, limit: int, zone: tzinfo) -> tuple[int, bytes]:

@@ -9,10 +9,35 @@ from math import isfinite, isnan
 from typing import Any
 from uuid import UUID
 
+import orjson
+
 _LARGEST_EXACT_INTEGER = 2**53 - 1
-_DEEPEST = 64
+_DEEPEST = 128
 _ALREADY_PLAIN = frozenset({str, bool, type(None), date, UUID})
 _ROWS_WORTH_TRANSPOSING = 8
+
+
+_HAND_BACK_WHAT_NEEDS_CARE = (
+    orjson.OPT_STRICT_INTEGER
+    | orjson.OPT_PASSTHROUGH_DATETIME
+    | orjson.OPT_PASSTHROUGH_DATACLASS
+    | orjson.OPT_PASSTHROUGH_SUBCLASS
+)
+
+
+def encode(value: Any, zone: tzinfo, rows: int = 0) -> bytes:
+    """`value` as JSON. `rows` says roughly how large it is, which changes only the speed."""
+    if rows < _ROWS_WORTH_TRANSPOSING:
+        try:
+            json = orjson.dumps(
+                value, lambda item: orjson.Fragment(orjson.dumps(plain(item, zone))), _HAND_BACK_WHAT_NEEDS_CARE
+            )
+            # NaN and the infinities are the one thing that orjson changes without asking: to null.
+            if b"null" not in json:
+                return json
+        except orjson.JSONEncodeError:
+            pass
+    return orjson.dumps(plain(value, zone))
 
 
 def plain(value: Any, zone: tzinfo, depth: int = 0) -> Any:

@@ -13,7 +13,7 @@ ValueType = Literal[
 ]  # fmt: skip
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class GovernedQuery:
     """One checked statement with the caller's policy applied, in the engine's own placeholder style.
 
@@ -25,7 +25,7 @@ class GovernedQuery:
     fingerprint: str
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Budget:
     """How much one query may take. `deadline` is on the event loop's clock.
 

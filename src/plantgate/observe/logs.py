@@ -7,9 +7,11 @@ import sys
 from datetime import UTC, datetime
 
 from plantgate.core.secrets import redact
-from plantgate.observe.events import CallEnded, ConfigReloaded, Event, listen
+from plantgate.observe.events import CallEnded, Event, listen
 
 log = logging.getLogger("plantgate")
+
+_TROUBLE = frozenset({"timeout", "source_unavailable", "internal"})
 
 
 class _JsonFormatter(logging.Formatter):
@@ -40,12 +42,11 @@ def start_logging(*, calls: bool = True) -> None:
 
 
 def _log_event(event: Event) -> None:
-    match event:
-        case CallEnded():
-            level = logging.WARNING if event.outcome in ("timeout", "source_unavailable", "internal") else logging.DEBUG
-            if log.isEnabledFor(level):
-                log.log(level, "%s: %s", event.tool, event.outcome, extra={"fields": event.as_record()})
-        case ConfigReloaded(problem=None):
-            log.info("The config was reloaded.")
-        case ConfigReloaded(problem=problem):
-            log.error("The changed config was refused, and the old one stays in force. %s", problem)
+    if isinstance(event, CallEnded):
+        level = logging.WARNING if event.outcome in _TROUBLE else logging.DEBUG
+        if level >= log.level:
+            log.log(level, "%s: %s", event.tool, event.outcome, extra={"fields": event.as_record()})
+    elif event.problem:
+        log.error("The changed config was refused, and the old one stays in force. %s", event.problem)
+    else:
+        log.info("The config was reloaded.")

@@ -6,6 +6,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from glob import escape
 from pathlib import Path
+from time import monotonic
 from typing import Any
 
 import orjson
@@ -25,12 +26,13 @@ class AuditTrail:
     Writing is synchronous on purpose: no cancellation can come between a call and its record.
     """
 
-    def __init__(self, path: Path, rotate_at: int = ROTATE_AT_BYTES) -> None:
+    def __init__(self, path: Path, rotate_at: int = ROTATE_AT_BYTES, look_every: float = 0.01) -> None:
         self.path = path
-        self._name = str(path)
         self._rotate_at = rotate_at
         self._descriptor: int | None = None
         self._inode = 0
+        self._look_every = look_every
+        self._look_again = 0.0
 
     def write(self, record: Mapping[str, object]) -> None:
         """Raises `internal` if the record is not on file, so that the call fails rather than go unrecorded."""
@@ -57,8 +59,12 @@ class AuditTrail:
 
     def _current_file(self) -> int:
         """Follows the path, which another process or logrotate may have moved on to a new file."""
+        now = monotonic()
+        if self._descriptor is not None and now < self._look_again:
+            return self._descriptor
+        self._look_again = now + self._look_every
         with suppress(FileNotFoundError):
-            status = os.stat(self._name)  # noqa: PTH116 - pathlib doubles the cost, on every call
+            status = self.path.stat()
             if status.st_size >= self._rotate_at:
                 self._rotate()
             elif self._descriptor is not None and status.st_ino == self._inode:
