@@ -1,10 +1,10 @@
 """SQL, and how far it is trusted."""
 
-from dataclasses import dataclass
-from enum import Enum, auto
+from enum import StrEnum, auto
+from typing import NamedTuple
 
 
-class Author(Enum):
+class Author(StrEnum):
     """Who wrote a statement, which decides how far it is trusted. Policy applies to all three."""
 
     CALLER = auto()
@@ -15,8 +15,7 @@ class Author(Enum):
     """Our own query around a mapping. The caller supplies only values that are compared with columns."""
 
 
-@dataclass(frozen=True, slots=True)
-class Statement:
+class Statement(NamedTuple):
     """One read in the source's own dialect. A list or tuple is bound by `column in :name`."""
 
     source: str

@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
 from typing import Any, Generic, TypeVar
 
+from plantgate.core.deadline import Deadline
 from plantgate.core.errors import Code, GateError
 from plantgate.sources.base import OutcomeUnknownError
 from plantgate.sources.failures import ConnectionLostError, ServerFullError, timed_out, unavailable
@@ -68,7 +69,7 @@ class Pool(Generic[C]):
     async def read(self, work: Callable[[C], Awaitable[T]], deadline: float) -> T:
         """Runs work that is safe to repeat. The deadline covers the wait for a connection."""
         try:
-            async with asyncio.timeout_at(deadline):
+            with Deadline(deadline):
                 try:
                     return await self._use(self._take_idle() or await self._wait(), work)
                 except ConnectionLostError:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 from plantgate.core.errors import Code, GateError
@@ -30,13 +31,35 @@ class Edit:
     pieces: Sequence[Piece]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Template:
     engine: Engine
     pieces: Sequence[Piece]
     fingerprint: str
 
     def bind(self, values: Mapping[str, object]) -> GovernedQuery:
+        try:
+            if fixed := self._fixed:
+                return GovernedQuery(
+                    fixed.sql, tuple(map(values.__getitem__, map(str, fixed.parameters))), self.fingerprint
+                )
+            return self._written_out(values)
+        except KeyError as missing:
+            raise GateError(
+                Code.QUERY_FAILED,
+                f"The query uses :{missing.args[0]}, which has no value.",
+                "Declare it under `parameters`, or correct its name.",
+            ) from None
+
+    @cached_property
+    def _fixed(self) -> GovernedQuery | None:
+        """Where no value changes the text: the query, with each parameter's name in place of its value."""
+        slots = [piece for piece in self.pieces if isinstance(piece, Slot)]
+        if self.engine.typed_placeholders or any(slot.form != "value" for slot in slots):
+            return None
+        return self._written_out({slot.name: slot.name for slot in slots})
+
+    def _written_out(self, values: Mapping[str, object]) -> GovernedQuery:
         engine = self.engine
         parameters: list[object] = []
 
@@ -52,12 +75,6 @@ class Template:
                 continue
             key = (piece.name, piece.form)
             if not engine.numbered or key not in written:
-                if piece.name not in values:
-                    raise GateError(
-                        Code.QUERY_FAILED,
-                        f"The query uses :{piece.name}, which has no value.",
-                        "Declare it under `parameters`, or correct its name.",
-                    )
                 value = values[piece.name]
                 if piece.form == "value":
                     written[key] = add(value)

@@ -155,6 +155,7 @@ ENGINE = Engine(
     in_takes_wrapped_table=True,
     explain_options=words("ast syntax query tree plan pipeline estimate indexes actions header = ,"),
     names_columns_by_text=True,
+    typed_placeholders=True,
     placeholder=lambda position, value: f"{{p{position}:{_type_of(value)}}}",
     in_list=_in_list,
     fence="SELECT {columns} FROM {rest} LIMIT 9223372036854775807",

@@ -103,6 +103,8 @@ class Engine:
 
     placeholder: Callable[[int, object], str]
     """From the parameter's position, counted from 1, and its value."""
+    typed_placeholders: bool = False
+    """Whether a placeholder depends on its value."""
     numbered: bool = True
     """Whether one placeholder can be written twice. If not, its value is sent twice."""
     in_list: Callable[[Sequence[object], bool, Bind], str] = spelled_out
