@@ -120,7 +120,7 @@ async def test_the_driver_keeps_every_login_option(server, open_gate, settings, 
     (options,) = server.logins
     assert (options.pop("autocommit"), options.pop("timeout")) == (False, 15)
     text, kept = mssql_python.Connection._construct_connection_string(None, **options)
-    assert kept["APP"].startswith(options.pop("APP"))
+    assert kept["APP"].endswith(options.pop("APP"))
     assert kept.items() >= options.items()
     assert all(part in text for part in expected.split(";"))
     assert bool(mssql_python.auth.extract_auth_type(kept)) == ("authentication" in settings)
