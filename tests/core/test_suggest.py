@@ -1,0 +1,18 @@
+import pytest
+
+from plantgate.core.suggest import near_names
+
+TURBINES = ["TURBINE-01", "TURBINE-02", "TURBINE-04", "TURBINE-14", "GW-7"]
+
+
+@pytest.mark.parametrize(
+    ("typed", "near"),
+    [
+        ("TURBNE-04", ["TURBINE-04"]),
+        ("turbine-04", ["TURBINE-04"]),
+        ("TURBINE-24", ["TURBINE-02", "TURBINE-04", "TURBINE-14"]),
+        ("boiler", []),
+    ],
+)
+def test_a_clear_best_is_named_alone(typed, near):
+    assert near_names(typed, TURBINES) == near
