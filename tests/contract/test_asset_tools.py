@@ -1,6 +1,7 @@
 import pytest
 
 from tests.support.paging import first_column, pages, records
+from tests.support.readings import ago
 from tests.support.two_tenants import ACME, BORG, two_tenants
 
 pytestmark = pytest.mark.anyio
@@ -21,7 +22,7 @@ async def test_assets_resolve_as_people_type_them(engine, open_gate):
     assert (ambiguous["error"], ambiguous["hint"]) == ("invalid_arguments", "Give one id: 007 (Pump), 0070 (Pump).")
     misspelt = await gate.ask("query_asset_database", asset_id="TURBNE-04")
     assert (misspelt["error"], misspelt["message"]) == ("not_found", "No asset TURBNE-04.")
-    assert misspelt["hint"].startswith("Did you mean TURBINE-04")
+    assert misspelt["hint"] == "Did you mean TURBINE-04?"
     for typed in ("%", "' or '1'='1", ":plant_0", "", "-", "温度"):
         assert (await gate.ask("query_asset_database", asset_id=typed))["error"] == "not_found"
 
@@ -49,6 +50,21 @@ async def test_assets_are_searched_and_paged_as_each_tenant_sees_them(engine, op
     seen = await gate.ask("query_asset_database", asset_id="T4", **ACME)
     assert seen["asset"] == turbine | {"attributes": {"site": "North"}}
     assert seen["children"] == [{"id": "TURBINE-14", "name": "Kühler Öl"}]
+
+
+async def test_an_id_too_large_for_another_tables_column_matches_nothing(engine, open_gate):
+    engine.create("machines", {"id": "text"}, [("7",), (str(2**40),)])
+    engine.create("limits", {"tag": "int", "hi": "float"}, [(7, 85)])
+    engine.create("readings", {"tag": "int", "ts": "timestamptz", "val": "float"}, [(7, ago(minutes=1), 90)])
+    gate = await open_gate(f"""
+        sources: {{db: {engine.source(timezone="UTC")}}}
+        plant:
+          assets: {{source: db, sql: select id from machines}}
+          thresholds: {{source: db, sql: "select tag as asset, 'heat' as metric, hi as high from limits"}}
+          telemetry: [{{source: db, sql: "select tag as asset, ts as time, val as heat from readings"}}]
+    """)
+    assert (await gate.ask("check_thresholds"))["totals"] == {"breach": 1, "unknown": 0, "ok": 0}
+    assert (await gate.ask("get_telemetry", asset_id=2**40))["series"] == []
 
 
 async def test_ids_may_be_integers(engine, open_gate):

@@ -4,6 +4,8 @@ from datetime import UTC, date, datetime, timedelta
 
 import pytest
 
+from tests.support.servers import only
+
 pytestmark = pytest.mark.anyio
 
 LONG = {"tag": "text", "ts": "timestamptz", "name": "text", "val": "float", "uom": "text", "q": "integer"}
@@ -127,6 +129,28 @@ async def test_marks_for_no_value_and_a_range_with_no_start(engine, open_gate):
     assert (series["count"], series["left_out"], series["mean"]) == (4, 3, 50)
     (check,) = (await gate.ask("check_thresholds", asset_id="A", end="2025-06-02T12:07"))["checks"]
     assert (check["max"], check["excursion_count"], check["no_data_seconds"]) == (90, 1, 0)
+
+
+@only("postgres")
+@pytest.mark.parametrize("rule", ["{}", "{where: 'val > 0'}"])
+async def test_a_name_that_an_enum_lacks_matches_nothing(engine, open_gate, rule):
+    engine.execute("""
+        create type metric as enum ('heat');
+        create table readings as select inet '192.0.2.1' as tag, now() as ts, metric 'heat' as name, 90 as val
+    """)
+    engine.create("limits", LIMITS, [("192.0.2.1", name, None, 85, None) for name in ("heat", "flow")])
+    gate = await open_gate(f"""
+        sources: {{db: {engine.source()}}}
+        plant:
+          assets: {{source: db, sql: select tag as id from limits}}
+          thresholds: {{source: db, sql: "select tag as asset, name as metric, hi as high from limits"}}
+          telemetry:
+            - {{source: db, sql: "select tag as asset, ts as time, name as metric, val as value from readings"}}
+        roles: {{viewer: {{tools: ["*"], tables: {{db.limits: {{}}, db.readings: {rule}}}}}}}
+    """)
+    assert (await gate.ask("check_thresholds", role="viewer"))["totals"] == {"breach": 1, "unknown": 1, "ok": 0}
+    answer = await gate.ask("get_telemetry", role="viewer", asset_id="192.0.2.1", metric="Heat")
+    assert answer["series"][0]["latest"]["value"] == 90
 
 
 @pytest.mark.parametrize(("kind", "good", "bad"), [("boolean", True, False), ("text", " GOOD", "Uncertain")])

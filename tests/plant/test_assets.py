@@ -5,6 +5,7 @@ import pytest
 from plantgate.core.errors import GateError
 from plantgate.reading.reader import Reader
 from tests.support.paging import first_column, pages
+from tests.support.readings import ago
 from tests.support.servers import only
 from tests.support.two_tenants import ACME, two_tenants
 
@@ -30,9 +31,8 @@ async def test_an_exact_id_costs_one_query(engine, open_gate):
     assets, reader = assets_of(await open_gate(two_tenants(engine)), **ACME)
     assert [asset.id for asset in await assets.visible(reader)] == ["007", "0070", "TURBINE-04", "TURBINE-14"]
     reader.fingerprints.clear()
-    turbine = await assets.resolve(reader, "TURBINE-04")
+    await assets.resolve(reader, "TURBINE-04")
     assert len(reader.fingerprints) == 1
-    assert [child.id for child in await assets.children(reader, turbine)] == ["TURBINE-14"]
 
 
 async def test_with_no_asset_mapping_readings_name_the_assets(engine, open_gate):
@@ -46,6 +46,30 @@ async def test_with_no_asset_mapping_readings_name_the_assets(engine, open_gate)
     assert (await assets.resolve(reader, "p 2")).id == "P-02"
     with pytest.raises(GateError, match="No asset P-03"):
         await assets.resolve(reader, "P-03")
+
+
+async def test_with_no_asset_mapping_a_source_that_is_down_costs_only_its_own_assets(engine, open_gate):
+    engine.create("flow", {"asset": "text", "time": "timestamp", "flow": "float"}, [("P-01", ago(minutes=1), 1)])
+    gate = await open_gate(f"""
+        timezone: UTC
+        sources: {{db: {engine.source()}, gone: {{url: "sqlite:///gone.db"}}}}
+        plant:
+          thresholds: {{source: db, sql: "select 'P-02' as asset, 'flow' as metric, 5 as high"}}
+          telemetry: [{{source: gone, sql: select * from flow}}, {{source: db, sql: select * from flow}}]
+    """)
+    answer = await gate.ask("get_telemetry", asset_id="P-01")
+    assert (answer["unavailable_sources"], answer["series"][0]["latest"]["value"]) == (["gone"], 1)
+    fleet = await gate.ask("check_thresholds")
+    assert (fleet["unavailable_sources"], fleet["checks"][0]["reason"]) == (["gone"], "source_unavailable")
+    assert (await gate.ask("get_telemetry", asset_id="P-03"))["error"] == "source_unavailable"
+
+
+async def test_a_misspelt_search_suggests_only_what_the_caller_can_see(engine, open_gate):
+    gate = await open_gate(two_tenants(engine))
+    answer = await gate.ask("find_assets", search="north trubine", **ACME)
+    assert (answer["rows"], answer["notice"]) == ([], "No asset matches. Did you mean north turbine?")
+    assert "Did you mean yard?" in (await gate.ask("find_assets", search="yarrd"))["notice"]
+    assert "notice" not in await gate.ask("find_assets", search="yarrd", **ACME)
 
 
 @pytest.mark.parametrize("limits", ["{rows: 7}", "{bytes: 1000}", "{rows: 1}"])

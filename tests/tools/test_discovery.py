@@ -31,6 +31,7 @@ async def test_source_is_needed_only_where_it_decides(create, open_gate):
     listed = await gate.ask("list_tables", search="pump")
     assert [row[:2] for row in listed["rows"]] == [["pumps", "erp"], ["pumps", "old-mes"], ["orders", "erp"]]
     assert listed["dialects"] == {"erp": "SQLite", "old-mes": "SQLite"}
+    assert (await gate.ask("list_tables", search="batchs"))["notice"] == "No table matches. Did you mean batches?"
     assert (await gate.ask("describe_table", table="batches"))["source"] == "old-mes"
     assert (await gate.ask("describe_table", table="pumps"))["hint"] == "Give one of: erp.pumps, old-mes.pumps."
     assert first_column(await gate.ask("describe_table", table="old-mes.pumps")) == ["tag"]

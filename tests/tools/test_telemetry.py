@@ -2,6 +2,7 @@ from datetime import UTC, datetime, timedelta
 from random import Random
 from zoneinfo import ZoneInfo
 
+import anyio
 import pytest
 
 from tests.support.processes import free_port
@@ -45,9 +46,11 @@ async def test_a_change_of_the_clocks_is_no_outage_in_stamps_with_no_zone(plant,
     zone = ZoneInfo("Europe/Berlin")
     gate = await plant([(tag, ts.astimezone(zone).replace(tzinfo=None), *rest) for tag, ts, *rest in rows], top=BERLIN)
     asked = {"asset_id": "A", "start": f"{day}T00:00Z", "end": f"{day}T04:00Z"}
-    (series,) = (await gate.ask("get_telemetry", **asked))["series"]
-    (check,) = (await gate.ask("check_thresholds", **asked))["checks"]
+    answers = [await gate.ask(tool, **asked) for tool in ("get_telemetry", "check_thresholds")]
+    (series,), (check,) = answers[0]["series"], answers[1]["checks"]
     assert (series["count"], series["gaps"], check["no_data_seconds"]) == (240, [], 0)
+    assert [f"went back on {day}" in answer.get("notice", "") for answer in answers] == [day == "2025-10-26"] * 2
+    assert "notice" not in await gate.ask("get_telemetry", **asked | {"start": f"{day}T02:00Z"})
 
 
 async def test_a_range_far_wider_than_the_data_keeps_the_detail_and_says_where_the_data_ends(plant):
@@ -104,6 +107,21 @@ async def test_a_faulty_mapping_is_named_with_its_line_and_its_fix(plant, stamp,
     assert error["message"].startswith("plantgate.yaml:6: The mapping plant.telemetry")
     assert cause in error["message"]
     assert fix in error["hint"]
+
+
+async def test_times_in_another_unit_than_epoch_says_do_not_pass_for_no_readings(plant):
+    gate = await plant([("A", 1748736000000, "temp", 1)], telemetry=TELEMETRY.replace("{", "{epoch: s, "))
+    for asked in ({}, {"metric": "temp"}, {"start": "2025-06-01"}):
+        assert "`epoch`" in (await gate.ask("get_telemetry", asset_id="A", **asked))["notice"]
+
+
+async def test_a_server_logs_a_missing_timezone_before_any_call(plant, monkeypatch, caplog):
+    monkeypatch.setattr("plantgate.runtime._CHECK_ZONES_AFTER_SECONDS", 0)
+    gate = await plant([("A", "2025-06-01 10:00", "temp", 1)], top="roles: {guest: {}}")
+    gate.runtime.start()
+    with anyio.fail_after(30):
+        while "plantgate.yaml:6: The mapping plant.telemetry has times with no zone" not in caplog.text:
+            await anyio.sleep(0.01)
 
 
 async def test_metrics_are_found_in_any_case_and_suggested_when_misspelt(plant):

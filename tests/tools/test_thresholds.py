@@ -24,8 +24,9 @@ def plant(open_gate, tmp_path):
     [
         (every(MINUTE, JUNE, [50] * 1440), "ok", 0),
         (every(HOUR, JUNE, [50] * 24), "ok", 0),
-        (every(MINUTE, JUNE, [50] * 600 + [None] * 119 + [50] * 721), "ok", 120),
-        (every(MINUTE, JUNE, [50] * 601), "unknown", 840),
+        (every(MINUTE, JUNE, [50] * 600 + [None] * 119 + [50] * 721), "unknown", 120),
+        (every(MINUTE, JUNE, [50] * 600 + [None] * 14 + [50] * 826), "ok", 0),
+        (every(MINUTE, JUNE, [50] * 1401), "unknown", 40),
         (every(8 * HOUR, JUNE, [50] * 3), "unknown", 1440),
         (every(MINUTE, JUNE, [99]), "breach", 1440),
     ],
@@ -34,6 +35,7 @@ async def test_a_range_says_how_much_had_no_data(plant, readings, verdict, missi
     answer = await (await plant(readings)).ask("check_thresholds", **DAY)
     assert (answer["verdict"], answer["checks"][0]["no_data_seconds"]) == (verdict, missing_minutes * 60)
     assert ("had no data" in answer.get("notice", "")) == bool(missing_minutes)
+    assert ("all within their limits" in answer.get("notice", "")) == (verdict == "unknown")
 
 
 async def test_time_that_is_still_to_come_is_not_missing(plant):
@@ -42,14 +44,33 @@ async def test_time_that_is_still_to_come_is_not_missing(plant):
     assert (check["verdict"], check["coverage"]) == ("ok", 1)
 
 
+@pytest.mark.parametrize(
+    ("ahead", "value", "verdict"), [(2 * HOUR, 99, "unknown"), (2 * HOUR, 60, "ok"), (900 * HOUR, 99, "ok")]
+)
+async def test_stamps_that_run_ahead_hide_no_breach_and_show_none(plant, ahead, value, verdict):
+    readings = [*every(MINUTE, ago(hours=1), [50] * 61), ("A", ago() + ahead, "temp", value)]
+    gate = await plant(readings, [(tag, "temp", None, 85, None) for tag in "AB"])
+    for asked in ({"asset_id": "A"}, {}):
+        checks = (await gate.ask("check_thresholds", **asked))["checks"]
+        assert {check["asset_id"]: check["verdict"] for check in checks}["A"] == verdict
+    answer = await gate.ask("check_thresholds", asset_id="A", start="-1h", end="+8w")
+    assert (answer["checks"][0]["max"], answer["checks"][0]["value"], "future" in answer["notice"]) == (50, 50, True)
+    (check,) = (await gate.ask("check_thresholds", asset_id="A", start="+1h", end="+8w"))["checks"]
+    assert (check["verdict"], check["count"]) == ("unknown", 0)
+
+
 async def test_mappings_that_follow_or_repeat_each_other_are_judged_together(plant):
     values = [50] * 1440
     values[100], values[700], values[1200] = 90, 95, 5
     halves = [TELEMETRY.replace("readings", f"readings where rowid {part}") for part in ("< 800", "> 600")]
     gate = await plant(every(MINUTE, JUNE, values), telemetry=", ".join(halves))
-    (check,) = (await gate.ask("check_thresholds", **DAY))["checks"]
+    answer = await gate.ask("check_thresholds", **DAY)
+    (check,) = answer["checks"]
+    assert "Mappings overlap" in answer["notice"]
     assert ([run["peak"] for run in check["excursions"]], check["excursion_count"]) == ([90, 95, 5], 3)
     assert check["no_data_seconds"] == 0
+    assert "notice" not in await gate.ask("check_thresholds", **DAY | {"end": "2025-06-01T09:00"})
+    assert "temp in db: no readings after" in (await gate.ask("get_telemetry", **DAY))["notice"]
 
 
 async def test_of_many_excursions_the_largest_are_listed_and_all_are_counted(plant):
@@ -140,6 +161,8 @@ async def test_the_freshest_good_reading_decides_whether_live_or_stored(live_pla
 
     (check,) = (await gate.ask("check_thresholds", asset_id="A", start="-5m"))["checks"]
     assert (check["verdict"], [run["peak"] for run in check["excursions"]]) == ("breach", [100])
+    (check,) = (await gate.ask("check_thresholds", asset_id="B", start="-15m"))["checks"]
+    assert (check["verdict"], check["excursion_count"]) == ("breach", 1)
     (series,) = (await gate.ask("get_telemetry", asset_id="A", metric="temp", start="-5m"))["series"]
     assert (series["source"], series["count"], series["latest"]["source"]) == ("db", 1, "broker")
 

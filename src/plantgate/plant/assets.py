@@ -8,8 +8,8 @@ from typing import Any
 from plantgate.core.errors import Code, GateError
 from plantgate.core.query import Rows
 from plantgate.plant.clock import Values
-from plantgate.plant.filters import MOST_WORDS, all_of, bound_key, has_id, mentions, text_columns
-from plantgate.plant.labels import Labels, best_fits, near_ids, sure_fragments
+from plantgate.plant.filters import MOST_WORDS, all_of, has_id, mentions, text_columns
+from plantgate.plant.labels import Labels, best_fits, near_ids, near_search, sure_fragments
 from plantgate.plant.mentioned import MentionedAssets
 from plantgate.plant.relation import MappedSelect, Relation, id_text
 from plantgate.reading.reader import Databases, Reader, Statement
@@ -79,12 +79,6 @@ class Assets:
             return [Asset(id) for id in await self._mentioned.ids(reader)]
         return await _assets(reader, await self.mapping.open(reader), "1 = 1", Values())
 
-    async def children(self, reader: Reader, asset: Asset) -> list[Asset]:
-        if self.mapping is None or not (relation := await self.mapping.open(reader)).has("parent"):
-            return []
-        values = Values()
-        return await _assets(reader, relation, has_id(relation, values, "parent", [asset.id]), values)
-
     async def page(
         self, reader: Reader, words: Sequence[str], parent: Asset | None, after: str | None, size: int
     ) -> AssetPage:
@@ -102,7 +96,7 @@ class Assets:
 
         # The ids come first because an asset may have many rows, and a page must not end among them.
         keys = relation.keys("id", [] if after is None else [after])
-        onward = f" AND {id_column} > {bound_key(relation, values, keys[0])}" if keys else ""
+        onward = f" AND {id_column} > {values.bind(keys[0])}" if keys else ""
         limit = self.mapping.phrases.page.format(rows=size + 1, skip=0)
         sql = f"SELECT {id_column} {matching}{onward} GROUP BY {id_column} ORDER BY {id_column} {limit}"
         found = await relation.read(reader, sql, values, rows=size)
@@ -112,6 +106,11 @@ class Assets:
             total = counted.rows[0][0]
         ids = [_listable_id(relation, key) for (key,) in found.rows]
         return AssetPage(await self.with_ids(reader, ids), total, found.more)
+
+    async def respelled(self, reader: Reader, words: Sequence[str]) -> str | None:
+        """The search that was probably meant by one which found nothing."""
+        every = await self._labels(reader)
+        return await asyncio.to_thread(lambda: near_search(words, _as_labels(every)))
 
     async def with_ids(self, reader: Reader, ids: Sequence[str]) -> list[Asset]:
         """Those of these ids that the caller can see."""

@@ -38,25 +38,27 @@ async def check(inquiry: Inquiry, limits: Limits, span: Range | None) -> list[Ch
             judge_latest(pair, limits[pair], newest.get(pair, Newest()), inquiry.now, down=down) for pair in limits
         )
         return await in_bulk(len(limits), lambda: worst_first(judged))
-    checks = await _over(inquiry, limits, span)
+    past = Range(min(span.start, inquiry.horizon), min(span.end, inquiry.horizon))
+    checks = await _over(inquiry, limits, span, past)
     for one in checks:
         one.newest = newest.get((one.asset, one.metric), one.newest)
         one.reading = one.newest.shown
-    await _trace(inquiry, [one for one in checks if one.verdict == "breach"][:MOST_TRACED], span)
+    await _trace(inquiry, [one for one in checks if one.verdict == "breach"][:MOST_TRACED], past)
     return checks
 
 
-async def _over(inquiry: Inquiry, limits: Limits, span: Range) -> list[Check]:
+async def _over(inquiry: Inquiry, limits: Limits, span: Range, past: Range) -> list[Check]:
+    """`past` is the part of the span whose readings can decide anything."""
     assets, metrics = {asset for asset, _ in limits}, {metric for _, metric in limits}
 
     async def surveys_in(stream: Stream) -> list[tuple[Pair, Survey]]:
         selection = stream.select(assets, metrics)
-        return list((await survey(inquiry.reader, selection, span)).items()) if selection else []
+        return list((await survey(inquiry.reader, selection, past)).items()) if selection else []
 
     surveys: dict[Pair, list[Survey]] = defaultdict(list)
     for pair, found in await inquiry.each_stream(surveys_in):
         surveys[pair].append(found)
-    good = [one for one in await inquiry.live(assets, span) if one.time and one.quality == "good"]
+    good = [one for one in await inquiry.live(assets, past) if one.time and one.quality == "good"]
     live = {(one.asset, one.metric): one for one in sorted(good, key=lambda one: one.time or EARLIEST)}
 
     def judge(pair: Pair) -> Check:
@@ -118,7 +120,7 @@ def _join(check: Check, found: Sequence[tuple[int, list[Excursion]]], most: int)
     count = sum(count for count, _ in found) - (len(listed) - len(joined))
 
     live, last = period.live, max((one.extent.end for one in period.surveys if one.extent), default=EARLIEST)
-    if live and live.time and live.time > last and live.value is not None:
+    if live and live.time and (live.time > last or not count) and live.value is not None:
         value = shown_in(check.unit, live.value, live.unit)
         if value is not None and Band.of(check.thresholds, live.unit).excess(live.value):
             goes_on = bool(joined) and joined[-1].end == last

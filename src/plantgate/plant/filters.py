@@ -9,7 +9,6 @@ from plantgate.plant.relation import Relation
 
 MOST_WORDS = 10
 
-_LARGEST_SMALLINT = 2**15 - 1
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 
 
@@ -27,15 +26,9 @@ def has_id(relation: Relation, values: Values, name: str, ids: Iterable[str]) ->
         case []:
             return "1 = 0"
         case [key]:
-            return f"{relation.column(name)} = {bound_key(relation, values, key)}"
+            return f"{relation.column(name)} = {values.bind(key)}"
         case keys:
             return f"{relation.column(name)} IN {values.bind(keys)}"
-
-
-def bound_key(relation: Relation, values: Values, key: object) -> str:
-    """PostgreSQL gives a parameter its column's type, and fails on a number that is too large for that."""
-    may_overflow = isinstance(key, int) and abs(key) > _LARGEST_SMALLINT
-    return relation.mapping.phrases.integer.format(values.bind(key)) if may_overflow else values.bind(key)
 
 
 def search_words(search: str | None) -> list[str]:

@@ -10,6 +10,7 @@ Labels = tuple[str, ...]
 
 # A decimal keeps its zeros, and a sign such as + or a leading minus is part of the name.
 _PART = re.compile(r"(?<=\d\.)(\d+)|0*(\d+)|([^\W\d_]+|^-|[^\w\s./:#\-\u2010-\u2015])")
+_WORD = re.compile(r"[^\W\d_]{3,}")
 _ASCII_RUN = re.compile(r"[a-z]+|[1-9][0-9]*")
 
 
@@ -36,3 +37,11 @@ def best_fits(typed: str, assets: Sequence[Labels]) -> list[str]:
 def near_ids(typed: str, assets: Iterable[Labels]) -> list[str]:
     id_of = {label: labels[0] for labels in assets for label in labels}
     return list(dict.fromkeys(id_of[label] for label in near_names(typed, id_of)))
+
+
+def near_search(words: Sequence[str], assets: Iterable[Labels]) -> str | None:
+    """The words, with each one that no label holds replaced by the nearest that one does. None if none changes."""
+    text = " ".join(label for labels in assets for label in labels).lower()
+    known = sorted({*text.split(), *_WORD.findall(text)})
+    meant = [word if word.lower() in text else next(iter(near_names(word, known)), word) for word in words]
+    return " ".join(meant) if meant != list(words) else None

@@ -27,6 +27,7 @@ NUMERIC: tuple[ValueType, ...] = ("integer", "float", "decimal")
 _SECONDS_TO_TRUST_COLUMNS = 60
 _MOST_VIEWERS = 1000
 _SAMPLE = 100
+_MOST_LABELS = 1_000_000
 _WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _OFFSET = re.compile(r":\d\d(\.\d+)? ?([zZ]|[-+]\d\d(:?\d\d)?)\s*$")
@@ -49,12 +50,14 @@ class Relation:
     """A mapping's columns as one role sees them. Write `FROM {relation.table}`, and `read` the statement.
 
     `mostly_numbers` names the text columns that hold numbers, where only the values tell.
+    `labels` are all that a column of an enum type can hold.
     """
 
     mapping: "MappedSelect"
     types: Mapping[str, ValueType]
     mostly_numbers: frozenset[str] = frozenset()
     clocks: dict[str, Clock] = field(default_factory=dict)
+    labels: dict[str, frozenset[str]] = field(default_factory=dict)
 
     @property
     def table(self) -> str:
@@ -81,6 +84,8 @@ class Relation:
         kind = self.type(name)
         if kind == "uuid":
             return [key for text in ids if (key := _uuid(text))]
+        if name in self.labels:
+            return [text for text in ids if text in self.labels[name]]
         if kind not in NUMERIC:
             return list(ids)
         # Where each cell has its own type, a column that began with numbers may go on with names.
@@ -178,6 +183,7 @@ class MappedSelect:
         for name in self._required:
             if not relation.has(name):
                 raise self.missing(relation, name)
+        await self._learn_labels(reader, relation)
         sure = bool(found.rows) or not by_cell
         for name in filter(relation.has, self._times):
             stamps = await self._some_stamps(reader, relation.column(name)) if by_cell else []
@@ -192,6 +198,18 @@ class MappedSelect:
             f"has no column called {name}. It has: {', '.join(relation.types)}.",
             f"Name one in its SELECT: {example} as {name}.",
         )
+
+    async def _learn_labels(self, reader: Reader, relation: Relation) -> None:
+        for name in filter(relation.has, ("id", "parent", "asset", "metric")):
+            if self.phrases.enum_labels and relation.type(name) == "unknown":
+                sql = self.phrases.enum_labels.format(f"SELECT {relation.column(name)} FROM {self.table} WHERE 1 = 0")
+                try:
+                    found = await self.read(reader, sql, rows=_MOST_LABELS)
+                    relation.labels[name] = frozenset(label for (label,) in found.rows)
+                except GateError as error:
+                    # The query fails for a type that is no enum, such as citext.
+                    if error.code is not Code.QUERY_FAILED:
+                        raise
 
     async def _some_stamps(self, reader: Reader, column: str) -> list[Any]:
         # Through an expression, so that the declared type does not convert them on the way.

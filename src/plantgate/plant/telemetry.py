@@ -1,7 +1,7 @@
 """Every place that holds readings, stored or live, asked as one."""
 
-from collections.abc import Awaitable, Callable, Collection, Iterable
-from datetime import UTC, datetime, timedelta
+from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
+from datetime import UTC, datetime, timedelta, tzinfo
 from typing import TypeVar
 
 from plantgate.config.plant import Telemetry
@@ -21,6 +21,10 @@ from plantgate.sources.base import LiveSource
 Item = TypeVar("Item")
 
 _METRICS_TO_NAME = 30
+
+
+def some_of(metrics: Sequence[str]) -> str:
+    return ", ".join(metrics[:_METRICS_TO_NAME]) + ", …" * (len(metrics) > _METRICS_TO_NAME)
 
 
 class Stores:
@@ -48,7 +52,11 @@ class Inquiry:
     def __init__(self, stores: Stores, reader: Reader) -> None:
         self.reader = reader
         self.now = datetime.now(UTC)
+        self.horizon = self.now + CLOCK_SKEW
+        """Readings from here on are in the future."""
         self.down: dict[str, GateError] = {}
+        self.wall_clocks: dict[str, tzinfo] = {}
+        """The sources that answered from times of day with no zone, and the zone in which those were read."""
         self._stores = stores
         self._live: dict[frozenset[str], list[Reading]] = {}
 
@@ -85,24 +93,23 @@ class Inquiry:
             return fits[0]
         if typed in known or self.down:
             return typed
-        listed = ", ".join(known[:_METRICS_TO_NAME]) + ", …" * (len(known) > _METRICS_TO_NAME)
-        otherwise = f"It has: {listed}." if known else "It has no readings at all."
+        otherwise = f"It has: {some_of(known)}." if known else "It has no readings at all."
         raise GateError(Code.NOT_FOUND, f"{asset} has no metric {typed}.", did_you_mean(typed, known, otherwise))
 
     async def newest(self, asset: str, metrics: Collection[str], span: Range | None = None) -> dict[Pair, Newest]:
         """The newest of all time, or of a span."""
-        within, horizon = span or Range(EARLIEST, LATEST), span.end if span else self.now + CLOCK_SKEW
+        within = span or Range(EARLIEST, LATEST)
         stored, live = await together(
             [
-                self.each_metric(asset, metrics, lambda one: latest.probe(self.reader, one, within, horizon)),
+                self.each_metric(asset, metrics, lambda one: latest.probe(self.reader, one, within, self.horizon)),
                 self.live([asset], span),
             ]
         )
         live = [reading for reading in live if reading.metric in metrics]
-        return newest_of(stored + live, max(horizon, self.now + CLOCK_SKEW))
+        return newest_of(stored + live, self.horizon)
 
     async def newest_of_many(self, pairs: Collection[Pair]) -> dict[Pair, Newest]:
-        since, horizon = self.now - self._stores.longest_age, self.now + CLOCK_SKEW
+        since, horizon = self.now - self._stores.longest_age, self.horizon
         fresh, live = await together(
             [
                 self.each_stream(lambda stream: latest.sweep(self.reader, stream, pairs, since, horizon)),
@@ -125,7 +132,7 @@ class Inquiry:
             return readings
         if self.now in span or self.now == span.end:
             # A range that ends now holds what arrived while the call ran.
-            span = Range(span.start, self.now + CLOCK_SKEW)
+            span = Range(span.start, self.horizon)
         return [reading for reading in readings if (reading.time or self.now) in span]
 
     async def each_metric(
@@ -140,7 +147,11 @@ class Inquiry:
     async def each_stream(self, work: Callable[[Stream], Awaitable[list[Item]]]) -> list[Item]:
         async def on(mapping: MappedSelect, settings: Telemetry) -> list[Item]:
             async def streams() -> list[list[Item]]:
-                return await together(map(work, streams_of(await mapping.open(self.reader), settings)))
+                relation = await mapping.open(self.reader)
+                found, clock = await together(map(work, streams_of(relation, settings))), relation.clocks["time"]
+                if any(found) and clock.zone != UTC and clock.kind != "date":
+                    self.wall_clocks[mapping.source] = clock.zone
+                return found
 
             return [item for items in await self._ask(mapping.source, streams) or () for item in items]
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
+from itertools import pairwise
 from typing import Literal
 
 from plantgate.plant.latest import Newest, Pair, Reading
@@ -12,6 +13,9 @@ from plantgate.plant.times import Range
 
 Verdict = Literal["breach", "unknown", "ok"]
 WORST_FIRST: tuple[Verdict, ...] = ("breach", "unknown", "ok")
+
+# As far as a wrong time zone can carry a stamp. One that is further ahead is a stray.
+_ZONES_APART = timedelta(hours=26)
 
 
 @dataclass(slots=True)
@@ -28,6 +32,12 @@ class Period:
     high: float | None
     excursion_count: int | None = 0
     excursions: list[Excursion] = field(default_factory=list)
+
+    @property
+    def overlaps(self) -> bool:
+        """Whether two mappings have readings from the same time, which may be the same readings."""
+        extents = sorted((one.extent.start, one.extent.end) for one in self.surveys if one.extent)
+        return any(start <= end for (_, end), (start, _) in pairwise(extents))
 
 
 @dataclass(slots=True)
@@ -66,7 +76,16 @@ def judge_latest(pair: Pair, thresholds: Sequence[Threshold], newest: Newest, no
             check.severity, check.reading, check.unit = severity, one, unit_of(thresholds, one.unit)
     if not fresh:
         check.doubt = "no_threshold" if not thresholds else "source_unavailable" if down else _why_undecided(newest)
+    elif _may_breach_already(newest.future, thresholds, now):
+        check.doubt = check.doubt or "bad_quality"
     return check
+
+
+def _may_breach_already(future: Reading | None, thresholds: Sequence[Threshold], now: datetime) -> bool:
+    """Where stamps run hours ahead, the one that looks fresh is hours old, and the furthest is the present."""
+    if future is None or future.quality != "good" or future.time is None or future.value is None:
+        return False
+    return future.time - now <= _ZONES_APART and Band.of(thresholds, future.unit).excess(future.value) > 0
 
 
 def _why_undecided(newest: Newest) -> str:
@@ -113,7 +132,7 @@ def judge_period(
         check.doubt = "source_unavailable"
     elif period.left_out > period.count:
         check.doubt = check.doubt or "bad_quality"
-    elif period.coverage < 0.5:
+    elif missing:
         check.doubt = check.doubt or "no_data"
     return check
 

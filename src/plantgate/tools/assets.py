@@ -83,9 +83,11 @@ async def _find(assets: Assets, call: Call, arguments: Arguments) -> Answer:
         columns["aliases"] = "array"
     attributes = relation.others(*AGREED)
     rows = [(*(getattr(one, name) for name in columns), *map(one.attributes.get, attributes)) for one in found]
+    meant = await assets.respelled(reader, words) if words and not page.total else None
+    notes = [f"No asset matches. Did you mean {meant}?"] if meant else []
     return table_answer(
         "Assets",
-        Rows([*columns, *attributes], [*columns.values(), *map(relation.type, attributes)], rows, page.more),
+        Rows([*columns, *attributes], [*columns.values(), *map(relation.type, attributes)], rows, page.more, notes),
         source=assets.mapping.source,
         advice="Search, or pass next_cursor as cursor.",
         total=page.total,

@@ -11,6 +11,7 @@ from plantgate.config.parameters import Parameter
 from plantgate.core.answer import Answer, Body
 from plantgate.core.catalog import Column
 from plantgate.core.query import Rows, ValueType
+from plantgate.core.suggest import did_you_mean
 from plantgate.plant.cursors import Cursors
 from plantgate.tools.free_sql import has_sql_source, sources_meant
 from plantgate.tools.listed import Listed, find_table, listed_tables, search_tables
@@ -84,8 +85,10 @@ async def _list_tables(call: Call, arguments: Arguments) -> Answer:
     )
     rows.more = start + len(page) < len(found)
     about: Body = {}
+    if not found and (hint := did_you_mean(search, dict.fromkeys(one.name for one in tables), "")):
+        rows.notes = [f"No table matches. {hint}"]
     if down:
-        rows.notes = [f"The tables of {', '.join(down)} are missing: no answer from there."]
+        rows.notes = [f"The tables of {', '.join(down)} are missing: no answer from there.", *rows.notes]
         about["unavailable_sources"] = list(down)
     dialects = reader.databases.config.sources
     about["dialects"] = {source: _DIALECT_NAMES[str(dialects[source].dialect)] for source in sources}

@@ -5,8 +5,10 @@ from datetime import datetime
 from typing import Any
 
 from plantgate.core.answer import Body
+from plantgate.plant.buckets import last_turned_back
 from plantgate.plant.latest import Newest, Reading
 from plantgate.plant.telemetry import Inquiry
+from plantgate.plant.times import Range
 
 TEXT = {"type": "string"}
 TEXT_OR_NULL = {"type": ["string", "null"]}
@@ -58,6 +60,16 @@ def future_notes(found: Iterable[Newest]) -> list[str]:
     if not sources:
         return []
     return [f"Readings stamped in the future were ignored. The clock or timezone of {sources} may be wrong."]
+
+
+def repeated_hour_notes(inquiry: Inquiry, span: Range) -> list[str]:
+    past = Range(span.start, min(span.end, inquiry.now))
+    return [
+        f"The clocks went back on {moment.astimezone(zone).date()}, and {source} stores no zone: "
+        "readings from both passes of that hour are mixed, and shown in the first."
+        for source, zone in sorted(inquiry.wall_clocks.items())
+        if (moment := last_turned_back(past, zone))
+    ]
 
 
 def _quality(reading: Reading) -> str:

@@ -1,6 +1,7 @@
 """`get_telemetry`."""
 
 import asyncio
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import datetime, tzinfo
 
@@ -22,6 +23,7 @@ _MOST_PANELS = 4
 _BYTES_OF_A_ROW = 85
 _BYTES_BESIDE_ROWS = 2000
 _CHARTED_BY_DEFAULT = "-24h"
+_TIMELESS = "None of its rows has a usable time: the operator should check the mapping's time column and `epoch`."
 
 _POINT = object_of({"value": NUMBER, "time": TEXT})
 _SERIES = {
@@ -72,6 +74,8 @@ async def _latest(inquiry: Inquiry, asset: Asset, metric: str | None) -> Answer:
     series = [_newest_shown(newest, inquiry.now) for _, newest in sorted(found.items())]
     total = len(series) + len(metrics[most:])
     notes = evidence.future_notes(found.values()) if found else [f"{asset.id} has no readings."]
+    if metrics and not found:
+        notes.append(_TIMELESS)
     if stale := sum(not (one["latest"] and not one["latest"].get("stale")) for one in series):
         notes.append(f"No fresh, good reading for {stale} of {len(series)} metrics: their present values are unknown.")
 
@@ -111,14 +115,20 @@ async def _history(inquiry: Inquiry, asset: Asset, span: Range, arguments: Argum
     found.sort(key=lambda series: series.metric)
 
     shown = [_series_shown(series, live.get((asset.id, series.metric)), inquiry.now) for series in found]
-    notes = [f"{series.metric}: {note}" for series in found for note in _remarks(series, span, inquiry.now, zone)]
-    empty = sorted(set(metrics) - {series.metric for series in found})
+    parts = Counter(series.metric for series in found)
+    notes = [
+        f"{_label(series) if parts[series.metric] > 1 else series.metric}: {note}"
+        for series in found
+        for note in _remarks(series, span, inquiry.now, zone)
+    ]
+    empty = sorted(set(metrics) - parts.keys())
     elsewhere = await inquiry.newest(asset.id, empty) if empty else {}
     for name in empty:
         body, note = _empty_shown(name, live.get((asset.id, name)), elsewhere.get((asset.id, name)), inquiry.now, zone)
         shown.append((body, _table(())))
-        notes.append(note)
-    if len({series.metric for series in found}) < len(found):
+        notes.append(note if (asset.id, name) in elsewhere or inquiry.down else f"{note} {_TIMELESS}")
+    notes += evidence.repeated_hour_notes(inquiry, span)
+    if len(parts) < len(found):
         notes.append("A metric has one series for each mapping, and for each unit that does not convert.")
     if points < arguments["max_points"] and any(series.buckets for series in found):
         notes.append(f"max_points was lowered to {points} to fit the size limit.")
@@ -180,6 +190,11 @@ def _empty_shown(
         body |= {"unit": last.unit, "source": last.source}
         note += f" Its newest is from {_spelled(last.time, zone)}."
     return body | {"count": 0, "gaps": []}, note
+
+
+def _label(series: Series) -> str:
+    """What one series lacks, another of its metric may have."""
+    return f"{series.metric} in {series.source}" + (f" ({series.unit})" if series.unit else "")
 
 
 def _spelled(time: datetime, zone: tzinfo) -> str:

@@ -11,7 +11,7 @@ from plantgate.core.suggest import did_you_mean
 from plantgate.plant.checking import MOST_TRACED, Limits, check
 from plantgate.plant.limits import Band, shown_in
 from plantgate.plant.plant import Plant
-from plantgate.plant.telemetry import Inquiry
+from plantgate.plant.telemetry import Inquiry, some_of
 from plantgate.plant.times import EARLIEST, Range, parse_range
 from plantgate.plant.verdicts import WORST_FIRST, Check, Period, overall
 from plantgate.tools import evidence
@@ -72,7 +72,10 @@ async def answer(plant: Plant, call: Call, arguments: Arguments) -> Answer:
     if not checks and not notes:
         notes.append("There is nothing to check.")
     notes += evidence.future_notes(one.newest for one in checks)
-    notes += _coverage_notes(checks)
+    if span:
+        notes += _coverage_notes(checks) + evidence.repeated_hour_notes(inquiry, span)
+    if any(one.period and one.period.overlaps for one in checks):
+        notes.append("Mappings overlap in time: a reading that two of them hold is twice in count.")
 
     counted = Counter(one.verdict for one in checks)
     summary: Body = {"verdict": overall(checks), **_range_shown(span)}
@@ -103,7 +106,8 @@ async def _of_fleet(inquiry: Inquiry, assets: set[str], metric: str | None) -> L
         return limits
     if wanted := {pair: one for pair, one in limits.items() if pair[1].casefold() == metric.strip().casefold()}:
         return wanted
-    hint = did_you_mean(metric, {name for _, name in limits}, "Leave out metric to check all of them.")
+    known = sorted({name for _, name in limits})
+    hint = did_you_mean(metric, known, f"There are thresholds for: {some_of(known)}.")
     raise GateError(Code.NOT_FOUND, f"No asset has a threshold for {metric}.", hint)
 
 
@@ -117,8 +121,12 @@ def _coverage_notes(checks: Sequence[Check]) -> list[str]:
         return []
     share = f"{max(shares):.0%}" if 0.01 <= max(shares) <= 0.99 or max(shares) == 1 else f"{max(shares):.2%}"
     if len(checks) == 1:
-        return [f"{share} of the range had no data, and the verdict says nothing of that part."]
-    return [f"{len(shares)} of {len(checks)} checks had no data for part of the range, up to {share} of it."]
+        notes = [f"{share} of the range had no data."]
+    else:
+        notes = [f"{len(shares)} of {len(checks)} checks had no data for part of the range, up to {share} of it."]
+    if any(one.verdict == "unknown" and one.doubt == "no_data" and one.period and one.period.count for one in checks):
+        notes.append("Where the reason is no_data, the readings that do exist are all within their limits.")
+    return notes
 
 
 def _cuts(listed: Sequence[Check], total: int) -> Iterator[str]:

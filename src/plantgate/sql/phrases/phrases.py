@@ -30,6 +30,8 @@ class Phrases:
     milliseconds_from_text: str | None = None
     """Where times are kept as ISO 8601 text: since 1970, reading one with no offset as UTC."""
 
+    enum_labels: str | None = None
+    """A query for what the type of subquery `{0}` can hold, where comparing an enum with other text is an error."""
     typed_by_cell: bool = False
     """Whether only the values tell a column's type."""
     nests_with: bool = True
