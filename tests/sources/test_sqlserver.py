@@ -118,7 +118,7 @@ async def db(server, open_gate):
 async def test_the_driver_keeps_every_login_option(server, open_gate, settings, expected):
     await (await Unguarded.open(open_gate, settings)).source.ping()
     (options,) = server.logins
-    assert (options.pop("autocommit"), options.pop("timeout")) == (False, 15)
+    assert (options.pop("autocommit"), options.pop("timeout")) == (False, 15 if "authentication" in settings else 5)
     text, kept = mssql_python.Connection._construct_connection_string(None, **options)
     assert kept["APP"].endswith(options.pop("APP"))
     assert kept.items() >= options.items()

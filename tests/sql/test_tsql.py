@@ -109,7 +109,7 @@ async def test_the_plant_tools_write_what_sql_server_takes(statements, open_gate
     gate = await open_gate("""
         sources: {db: {url: "sqlserver://reader@127.0.0.1/Plant", timezone: UTC}}
         plant:
-          assets: {source: db, sql: "with p as (select * from pumps) select tag as id, name, parent from p order by tag"}
+          assets: {source: db, sql: "with p as (select * from pumps) select tag id, name, parent from p order by tag"}
           thresholds: {source: db, sql: "select tag as asset, metric, high from limits"}
           telemetry:
             - source: db

@@ -9,14 +9,14 @@ from plantgate.core.errors import Code, GateError
 from plantgate.sources.base import Privileges
 from plantgate.sources.pooled import PooledSource
 from plantgate.sources.sqlserver.catalog import read_catalog
-from plantgate.sources.sqlserver.connection import LOGIN_SECONDS, SqlServerConnection
+from plantgate.sources.sqlserver.connection import ENTRA_SECONDS, SqlServerConnection
 from plantgate.sources.sqlserver.permissions import grant_script, write_permission
 
 _ADMISSION_SECONDS = 60.0
 
 
 class SqlServerSource(PooledSource):
-    connect_seconds = LOGIN_SECONDS + 1
+    connect_seconds = ENTRA_SECONDS + 1
 
     def __init__(self, name: str, config: Config) -> None:
         super().__init__(name, config)

@@ -19,12 +19,13 @@ from plantgate.core.errors import GateError
 from plantgate.core.query import Budget, Rows, ValueType
 from plantgate.sources import failures
 from plantgate.sources.collect import Collector
+from plantgate.sources.pool import CONNECT_SECONDS
 from plantgate.sources.pooled import SqlConnection
 from plantgate.sources.threads import ThreadedConnection
 from plantgate.sources.tls import no_tls
 
-# An Entra sign-in asks a second service first.
-LOGIN_SECONDS = 15
+# An Entra sign-in asks a second service first, and may have to wake a paused database.
+ENTRA_SECONDS = 15
 
 # The guard reads "x" as a name. Plant software must win every deadlock, and never queue long behind us.
 _SESSION = (
@@ -80,8 +81,9 @@ class SqlServerConnection(ThreadedConnection, SqlConnection):
         # The driver's own pool would keep sessions open that ours has closed.
         mssql_python.pooling(enabled=False)
         options: dict[str, Any] = self._options
+        seconds = ENTRA_SECONDS if "Authentication" in options else int(CONNECT_SECONDS)
         try:
-            self._link: Any = mssql_python.connect(autocommit=False, timeout=LOGIN_SECONDS, **options)
+            self._link: Any = mssql_python.connect(autocommit=False, timeout=seconds, **options)
         except Error as error:
             raise self._connect_failure(error) from None
         try:
@@ -189,7 +191,7 @@ class SqlServerConnection(ThreadedConnection, SqlConnection):
             )
         if "Encryption not supported" in message or "SSL Provider" in message:
             return no_tls(self._source, message)
-        return failures.unavailable(self._source, message)
+        return failures.unavailable(self._source, f"{error.driver_error} ({message})")
 
 
 def _seconds_until(deadline: float) -> int:
