@@ -37,7 +37,9 @@ _HELD = {
 async def write_permission(source: PooledSource) -> str | None:
     """One such permission, and what it is held on."""
     for securable, sql in _HELD.items():
-        for (permission,) in await source.inspect(sql):
+        for (name,) in await source.inspect(sql):
+            # NULL means that the server could not tell.
+            permission = name or "an unknown permission"
             if permission not in _HARMLESS and not permission.startswith("VIEW "):
                 return f"{permission} on {securable}"
     return None

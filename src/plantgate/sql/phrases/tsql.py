@@ -2,6 +2,8 @@
 
 from plantgate.sql.phrases.phrases import Phrases
 
+_SECONDS = "(CAST(DATEDIFF_BIG(MICROSECOND, CAST('19700101' AS DATETIME2), {}) AS FLOAT) / 1e6)"
+
 PHRASES = Phrases(
     text="CAST({0} AS NVARCHAR(4000))",
     double="CAST({0} AS FLOAT)",
@@ -9,10 +11,8 @@ PHRASES = Phrases(
     double_from_text="TRY_CAST(NULLIF(CAST({0} AS NVARCHAR(4000)), N'') AS FLOAT)",
     contains="CHARINDEX({1}, {0}) > 0",
     page="OFFSET {skip} ROWS FETCH NEXT {rows} ROWS ONLY",
-    # A stamp with no offset is given +00:00 by the cast, and DATEDIFF_BIG compares offsets in UTC.
-    seconds=(
-        "(CAST(DATEDIFF_BIG(MICROSECOND, CAST('19700101' AS DATETIMEOFFSET), CAST({0} AS DATETIMEOFFSET)) AS FLOAT)"
-        " / 1e6)"
-    ),
+    seconds=_SECONDS.format("CAST({0} AS DATETIME2)"),
+    # The cast drops an offset without applying it.
+    seconds_zoned=_SECONDS.format("CAST(SWITCHOFFSET({0}, '+00:00') AS DATETIME2)"),
     nests_with=False,
 )
