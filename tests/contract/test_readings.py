@@ -131,6 +131,18 @@ async def test_marks_for_no_value_and_a_range_with_no_start(engine, open_gate):
     assert (check["max"], check["excursion_count"], check["no_data_seconds"]) == (90, 1, 0)
 
 
+@only("clickhouse")
+async def test_columns_that_cannot_be_null_leave_no_false_silence(engine, open_gate):
+    engine.execute("""
+        create table readings engine = Memory as
+        select 'A' as tag, toDateTime('2025-06-02 12:00:00', 'UTC') + number * 60 as ts, 50 as val from numbers(60)
+    """)
+    sql = "select tag as asset, ts as time, val as t from readings"
+    gate = await open_plant(open_gate, engine, sql, [("A", "t", None, 85, None)])
+    (check,) = (await gate.ask("check_thresholds", start="2025-06-02T12:00", end="2025-06-02T13:00"))["checks"]
+    assert (check["verdict"], check["no_data_seconds"]) == ("ok", 0)
+
+
 @only("postgres")
 @pytest.mark.parametrize("rule", ["{}", "{where: 'val > 0'}"])
 async def test_a_name_that_an_enum_lacks_matches_nothing(engine, open_gate, rule):

@@ -12,7 +12,7 @@ from plantgate.plant.clock import Clock, Values
 from plantgate.plant.latest import Pair
 from plantgate.plant.limits import Band, single
 from plantgate.plant.series import STEPS_IN_A_GAP, median
-from plantgate.plant.stream import Selection, Signal
+from plantgate.plant.stream import HUGE, Selection, Signal
 from plantgate.plant.times import Range
 from plantgate.plant.units import SAME, Conversion
 from plantgate.reading.reader import Reader
@@ -58,7 +58,8 @@ async def survey(reader: Reader, selection: Selection, span: Range) -> dict[Pair
         span = await selection.trimmed(reader, span)
     rows = selection.rows(values, clock.within(values, span), r_seconds=_elapsed(clock, values, span))
     carried = selection.columns("r_good", "r_time", "r_value")
-    step = f"r_seconds - lag(r_seconds) OVER ({selection.partition('r_good')} ORDER BY r_time)"
+    # Before the first row, ClickHouse gives 0 unless the expression can be NULL.
+    step = f"r_seconds - lag(nullif(r_seconds, {HUGE})) OVER ({selection.partition('r_good')} ORDER BY r_time)"
     long = f"CASE WHEN r_step > {selection.max_age.total_seconds()} THEN floor(r_step + 0.5) ELSE 0 END"
     keys = selection.columns("r_good", "r_long")
     sql = (
