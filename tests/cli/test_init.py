@@ -169,3 +169,15 @@ def demo_for_postgres(file):
             if rows := [f"({row})" for (row,) in database.execute(f"select {cells} from {name} {recent}")]:
                 script.append(f"insert into {name} values {', '.join(rows)}")
     return ";\n".join([*script, "create view readings as select * from recorded_readings"])
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [("Bearing Temp [°C],Other", "{n}0,1"), ("BEARING_TEMP,Other", "{n}0,1"), ("metric,value", "bearing_temp,{n}0")],
+)
+def test_readings_meet_a_limit_that_is_spelled_in_another_way(header, row):
+    save("readings.csv", f"time,machine,{header}\n" + hourly(lambda at, n: f"{at},M1,{row.format(n=n or '')}"))
+    save("limits.csv", "machine,metric,high,unit\nM1,Bearing temp,85,degC\n")
+    init(".")
+    [check] = ask("check_thresholds", **MAY)["checks"]
+    assert (check["verdict"], check["max"]) == ("breach", 90)

@@ -15,7 +15,7 @@ from plantgate.onboarding import columns
 from plantgate.onboarding.entries import Entry
 from plantgate.onboarding.recognise import recognise
 from plantgate.onboarding.survey import Surveyed, key_of
-from plantgate.onboarding.telemetry import take_units_from_limits
+from plantgate.onboarding.telemetry import take_names_from_limits, take_units_from_limits
 from plantgate.sources.base import SqlSource
 from plantgate.sources.files.names import names_a_time
 from plantgate.sources.registry import Sources
@@ -63,6 +63,7 @@ async def draft_for(
         for limits in (entry for entry in draft.entries if entry.part == "thresholds"):
             for entry in draft.entries:
                 if entry.part == "telemetry":
+                    take_names_from_limits(entry, limits)
                     await take_units_from_limits(entry, limits)
     finally:
         await opened.close()

@@ -17,7 +17,7 @@ _MOST_ATTRIBUTES = 12
 class Entry:
     """`selected` gives the SQL for each name that the mapping yields. `guesses` are told to the user.
 
-    Assets that no table lists are the distinct ids of the `united` entries.
+    Assets that no table lists are the distinct ids of the `united` entries. `respelled` gives metrics other names.
     """
 
     part: Part
@@ -28,13 +28,17 @@ class Entry:
     units: dict[str, str] = field(default_factory=dict)
     guesses: list[str] = field(default_factory=list)
     united: list["Entry"] = field(default_factory=list)
+    respelled: dict[str, str] = field(default_factory=dict)
 
     @property
     def sql(self) -> str:
         if self.united:
             return self._union()
-        spell = self.table.spell
-        items = (sql if sql == spell(name) else f"{sql} as {spell(name)}" for name, sql in self.selected.items())
+        spell, selected = self.table.spell, dict(self.selected)
+        if self.respelled:
+            cases = " ".join(f"when {_text(old)} then {_text(new)}" for old, new in self.respelled.items())
+            selected["metric"] = f"case {selected['metric']} {cases} else {selected['metric']} end"
+        items = (sql if sql == spell(name) else f"{sql} as {spell(name)}" for name, sql in selected.items())
         return f"select {', '.join(items)} from {self.table.sql_name}"
 
     def _union(self) -> str:
@@ -66,7 +70,12 @@ class Entry:
             self.take(**{f"{self.table.table.name}_{column.name}" if clashes else column.name: column})
 
     def constant(self, name: str, text: str) -> None:
-        self.selected[name] = "'" + text.replace("\\", "/").replace("'", "''") + "'"
+        self.selected[name] = _text(text)
+
+    def rename(self, old: str, new: str) -> None:
+        self.selected[new], self.columns[new] = self.selected.pop(old), self.columns.pop(old)
+        if old in self.units:
+            self.units[new] = self.units.pop(old)
 
     def join_as_id(self, *names: str) -> None:
         """For a table with no id of its own."""
@@ -83,3 +92,7 @@ class Entry:
             sql = f"concat_ws('-', {', '.join(parts)})" if len(parts) > 1 else parts[0]
         self.selected = {"id": sql, **self.selected}
         self.guesses.append("It has no id, so one is made from each row's values.")
+
+
+def _text(text: str) -> str:
+    return "'" + text.replace("\\", "/").replace("'", "''") + "'"

@@ -12,7 +12,7 @@ from plantgate.core.catalog import Column
 from plantgate.core.errors import GateError
 from plantgate.onboarding import columns
 from plantgate.onboarding.entries import Entry
-from plantgate.onboarding.survey import Surveyed
+from plantgate.onboarding.survey import Surveyed, key_of
 from plantgate.plant.clock import TICKS_PER_SECOND
 from plantgate.sources.files.names import split_unit, words
 
@@ -104,6 +104,24 @@ def _duration(seconds: float) -> str:
     return f"{minutes // 60}h" if minutes % 60 == 0 else f"{minutes}m"
 
 
+def take_names_from_limits(entry: Entry, limits: Entry) -> None:
+    """Readings meet their limit only under the very same name. A heading is often spelled in another way."""
+    named = dict.fromkeys(map(str, limits.table.values(limits.columns["metric"])))
+    spellings = {key_of(name): name for name in named if name.lower() not in _AGREED}
+    if "metric" in entry.columns:
+        for metric in dict.fromkeys(map(str, entry.table.values(entry.columns["metric"]))):
+            if metric not in named and (other := spellings.get(key_of(metric))):
+                limits.respelled[other] = metric
+                limits.guesses.append(f"{other} is the metric that {entry.table.label} calls {metric}.")
+        return
+    taken = set(map(str.lower, entry.selected))
+    for old in [name for name in entry.selected if name not in _AGREED and name not in named]:
+        new = spellings.get(key_of(old))
+        if new and (new.lower() == old.lower() or new.lower() not in taken):
+            taken.add(new.lower())
+            entry.rename(old, new)
+
+
 async def take_units_from_limits(entry: Entry, limits: Entry) -> None:
     """Readings of 2100 against a limit of 3.2 MW are in kW. Taken for MW, they would be a false alarm."""
     if "unit" in entry.selected or "unit" not in limits.columns:
@@ -112,7 +130,11 @@ async def take_units_from_limits(entry: Entry, limits: Entry) -> None:
     cells = (
         limits.table.sample[column.name] for column in (*map(limits.columns.__getitem__, ("metric", "unit")), bound)
     )
-    known = {metric: (unit, limit) for metric, unit, limit in zip(*cells, strict=True) if metric and unit and limit}
+    known = {
+        limits.respelled.get(metric, metric): (unit, limit)
+        for metric, unit, limit in zip(*cells, strict=True)
+        if metric and unit and limit
+    }
     alike = []
     for metric, (unit, limit) in list(known.items())[:_MOST_METRICS_COMPARED]:
         if metric in entry.units or not (typical := await _typical(entry, metric)):
