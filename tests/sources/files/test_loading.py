@@ -122,6 +122,23 @@ async def test_half_a_number_at_the_end_of_a_growing_file_is_not_a_reading(files
     assert (await fetch(source, "from t")).rows == [(1, 1.5), (2, 1072.25)]
 
 
+@pytest.mark.parametrize(
+    ("usual", "last", "kept"),
+    [
+        ("n,1072.25", "n,10", False),
+        ("n,1072.25", "n,1072.", False),
+        ("n,1072.25", "n,", False),
+        ("n;1072,25", "n;107", False),
+        ("n,1500", "n,15", False),
+        ("n,1072.25", "n,9.75", True),
+        ("n,1500", "n,1499", True),
+        ("n,running", "n,off", True),
+    ],
+)
+async def test_a_first_look_at_a_file_tells_half_a_number_from_a_whole_one(read, usual, last, kept):
+    assert len((await read(f"name{usual[1]}flow\n" + f"{usual}\n" * 6 + last)).rows) == 6 + kept
+
+
 async def test_a_bad_file_fails_only_its_own_table_until_it_is_mended(files, file, tmp_path):
     (tmp_path / "bad.csv").write_text("day\n01/02/2026\n")
     source = files(t="t.csv", flow="bad.csv", gone="gone.csv")

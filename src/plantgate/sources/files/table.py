@@ -9,6 +9,7 @@ from pathlib import Path
 from plantgate.config.files import FileTable
 from plantgate.core.errors import Code, GateError
 from plantgate.sources.files.cache import Cache, FileState, Loaded, find_files, recall
+from plantgate.sources.files.ending import ends_mid_number
 from plantgate.sources.files.loader import Loader
 from plantgate.sources.files.options import Options
 
@@ -76,26 +77,28 @@ class LoadedTable:
     async def _look(self) -> Version:
         if self._seen is None or time.monotonic() >= self._next_listing:
             loaded = self.loaded
-            files, cached = await asyncio.to_thread(self._list, loaded)
+            version, cached = await asyncio.to_thread(self._list, loaded)
             if not cached and loaded is self.loaded:
                 self.loaded = self._settled = None
-            self._seen = (files, self._growing(files))
+            self._seen = version
         return self._seen
 
-    def _list(self, loaded: Loaded | None) -> tuple[tuple[FileState, ...], bool]:
+    def _list(self, loaded: Loaded | None) -> tuple[Version, bool]:
         started = time.monotonic()
         files = find_files(self._pattern)
         if len(files) > 1 and (took := time.monotonic() - started) > _QUICK_LISTING_SECONDS:
             self._next_listing = started + took / _LISTING_SHARE
         # Another process removes a load when it has made a newer one, and a person may empty the cache.
-        return files, loaded is None or Path(loaded.database).exists()
+        return (files, self._growing(files)), loaded is None or Path(loaded.database).exists()
 
     def _growing(self, files: tuple[FileState, ...]) -> tuple[str, ...]:
         before, growing = self._seen or ((), ())
         sizes = {file.path: file.size for file in before}
         recent = (file for file in files if 0 <= time.time() - file.modified_ns / 1e9 < _GROWING_SECONDS)
         return tuple(
-            file.path for file in recent if file.path in growing or file.size > sizes.get(file.path, file.size)
+            file.path
+            for file in recent
+            if file.path in growing or file.size > sizes.get(file.path, file.size) or ends_mid_number(file)
         )
 
     async def _load(self) -> None:
