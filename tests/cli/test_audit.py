@@ -1,7 +1,9 @@
 import json
 
 import pytest
+from click.testing import CliRunner
 
+from plantgate.cli import main
 from tests.support.demo import plantgate
 
 RECORDS = [
@@ -36,3 +38,11 @@ def test_the_table_is_in_local_time_and_names_a_torn_line(folder):
     assert "2026-03-02 00:30:00" in done.stdout
     assert "\x1b" not in done.stdout
     assert "torn record at audit.jsonl:4" in done.stderr
+
+
+def test_with_no_config_it_is_the_trail_of_servers_that_have_none(folder, monkeypatch):
+    (folder / "elsewhere").mkdir()
+    monkeypatch.chdir(folder / "elsewhere")
+    monkeypatch.setattr("plantgate.config.targets.user_state_path", lambda *_, **__: folder)
+    assert len(CliRunner().invoke(main, ["audit", "--json"]).stdout.splitlines()) == 3
+    assert "No such file" in CliRunner().invoke(main, ["audit", "-c", "misspelt.yaml"]).stderr

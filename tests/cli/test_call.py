@@ -3,8 +3,10 @@ import subprocess
 import sys
 
 import pytest
+from click.testing import CliRunner
 from rich.console import Console
 
+from plantgate.cli import main
 from plantgate.cli.answers import sparkline
 from plantgate.cli.grid import Grid
 from tests.support.demo import plantgate
@@ -62,7 +64,8 @@ def test_a_mistake_gets_its_fix_and_no_traceback(demo, words, says):
 
 def test_a_sparkline_shows_a_dip_as_well_as_a_spike():
     rows = [[0, 5, 5, 5], [1, 0, 5, 6], [2, 4, 5, 10]]
-    assert sparkline({"mean": 5, "columns": ["time", "min", "mean", "max"], "rows": rows}) == "▅▁█"
+    series = {"mean": 5, "columns": ["time", "min", "mean", "max"], "rows": rows}
+    assert (sparkline(series, 80), sparkline(series, 2)) == ("▅▁█", "▁█")
 
 
 @pytest.mark.parametrize("width", [40, 400])
@@ -71,3 +74,15 @@ def test_no_value_is_split_at_any_width(width):
     with console.capture() as captured:
         console.print(Grid([f"column{index}" for index in range(12)], [[123456789 + index for index in range(12)]]))
     assert all(str(123456789 + index) in captured.get() for index in range(12))
+
+
+def test_what_all_rows_share_is_said_once_where_the_table_is_too_wide():
+    console = Console(width=30)
+    with console.capture() as captured:
+        console.print(Grid(["id", "site", "value"], [[name, "North Ridge wind", 7.5] for name in ("T-01", "T-02")]))
+        console.print(Grid(["id", "site", "value"], [[f"TURBINE-0{n}", "North Ridge wind", n] for n in (1, 2)]))
+    assert (captured.get().count("North Ridge wind"), captured.get().count("site=North Ridge wind")) == (3, 1)
+
+
+def test_a_misspelt_command_gets_a_suggestion():
+    assert "Did you mean check?" in CliRunner().invoke(main, ["chekc"]).output

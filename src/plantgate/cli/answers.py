@@ -1,15 +1,13 @@
 """An answer as people read it: tables, and a sparkline for a series."""
 
-from collections.abc import Iterator
+from math import ceil
 from typing import Any
 
-from rich.console import RenderableType
-from rich.text import Text
+from rich.console import Console
 
-from plantgate.cli.grid import Grid, cell, facts
-from plantgate.cli.terminal import console
+from plantgate.cli.grid import Grid, cell
+from plantgate.cli.terminal import console, say
 from plantgate.core.answer import Body
-from plantgate.core.text import printable
 
 _BARS = "▁▂▃▄▅▆▇█"
 _SHOWN_ANOTHER_WAY = ("truncated", "notice", "columns", "types", "rows")
@@ -18,20 +16,23 @@ _SHOWN_ANOTHER_WAY = ("truncated", "notice", "columns", "types", "rows")
 def show(title: str, body: Body, *, is_error: bool = False) -> None:
     terminal = console(stderr=is_error)
     if is_error:
-        terminal.print(Text.assemble((f"{body['error']}: ", "bold red"), printable(body["message"])), soft_wrap=True)
+        say(terminal, f"{body['error']}: {body['message']}", "bold red")
         for line in body["hint"].split("\n"):
-            terminal.print(printable(line), soft_wrap=True)
-        return
-    terminal.print(printable(title), style="bold")
-    for part in _parts(body):
-        terminal.print(part, soft_wrap=isinstance(part, Text))
+            say(terminal, line)
+    else:
+        say(terminal, title, "bold")
+        _show(terminal, body)
 
 
-def sparkline(series: Body) -> str:
-    """Each bucket's extreme that lies further from the mean, so that spikes and dips both show."""
-    columns = series["columns"]
+def sparkline(series: Body, width: int) -> str:
+    """Of the buckets that share a bar, the extreme furthest from the mean, so that spikes and dips both show."""
+    columns, rows = series["columns"], series["rows"]
     picked = [columns.index(name) for name in ("min", "max", "value") if name in columns]
-    points = [[row[index] for index in picked if isinstance(row[index], int | float)] for row in series["rows"]]
+    share = ceil(len(rows) / width) or 1
+    points = [
+        [row[index] for row in rows[at : at + share] for index in picked if isinstance(row[index], int | float)]
+        for at in range(0, len(rows), share)
+    ]
     mean = series.get("mean") or 0
     values = [max(point, key=lambda value: abs(value - mean), default=None) for point in points]
     known = [value for value in values if value is not None]
@@ -41,28 +42,33 @@ def sparkline(series: Body) -> str:
     )
 
 
-def _parts(body: Body) -> Iterator[RenderableType]:
+def _show(terminal: Console, body: Body) -> None:
     if body.get("notice"):
-        yield Text(printable(body["notice"]), style="yellow")
+        say(terminal, body["notice"], "yellow")
     lists = {key: value for key, value in body.items() if _is_list_of_objects(value)}
     for key, value in body.items():
         if key not in (*_SHOWN_ANOTHER_WAY, *lists) and value not in (None, [], {}):
-            yield Text.assemble((f"{printable(key)}: ", "dim"), cell(key, value))
+            _show_value(terminal, key, _rounded(value) if key == "mean" and type(value) is float else value)
     if "columns" in body and "rows" in body:
         if "metric" in body:
-            yield Text(sparkline(body), style="cyan")
+            terminal.print(sparkline(body, terminal.width), style="cyan")
         else:
-            yield Grid(body["columns"], body["rows"]) if body["rows"] else Text("No rows.")
+            terminal.print(Grid(body["columns"], body["rows"]) if body["rows"] else "No rows.")
     for key, items in lists.items():
         if key == "series":
             for series in items:
-                yield Text()
-                yield from _parts(series)
+                terminal.print()
+                _show(terminal, series)
         else:
-            yield from _objects(key, items)
+            _show_objects(terminal, key, items)
 
 
-def _objects(key: str, items: list[Body]) -> Iterator[RenderableType]:
+def _show_value(terminal: Console, name: str, value: Any) -> None:
+    text = cell(name, value)
+    say(terminal, f"{name}: {text.plain}", str(text.style))
+
+
+def _show_objects(terminal: Console, key: str, items: list[Body]) -> None:
     """A table of the items' single values, then whatever lists they hold."""
     nested = {name for item in items for name, value in item.items() if isinstance(value, list)}
     names = [
@@ -70,22 +76,20 @@ def _objects(key: str, items: list[Body]) -> Iterator[RenderableType]:
         for name in dict.fromkeys(name for item in items for name in item)
         if name not in nested and any(item.get(name) is not None for item in items)
     ]
-    # What every row has in common is said once, which lets most tables fit.
-    shared = {
-        name: items[0].get(name)
-        for name in names[1:]
-        if len(items) > 2 and name != "verdict" and all(item.get(name) == items[0].get(name) for item in items)
-    }
-    names = [name for name in names if name not in shared]
-    yield Text.assemble("\n", (printable(key), "bold"), "  ", facts(shared))
-    yield Grid(names, ([item.get(name) for name in names] for item in items))
+    terminal.print()
+    say(terminal, key, "bold")
+    terminal.print(Grid(names, ([item.get(name) for name in names] for item in items)))
     for item in items:
         owner = " ".join(str(value) for value in list(item.values())[:2])
         for name in sorted(nested):
             if _is_list_of_objects(item.get(name)):
-                yield from _objects(f"{name} of {owner}", item[name])
+                _show_objects(terminal, f"{name} of {owner}", item[name])
             elif item.get(name):
-                yield Text.assemble((printable(f"{name} of {owner}: "), "dim"), cell(name, item[name]))
+                _show_value(terminal, f"{name} of {owner}", item[name])
+
+
+def _rounded(number: float) -> float:
+    return float(format(number, ".4f" if abs(number) >= 1 else ".4g"))
 
 
 def _is_list_of_objects(value: Any) -> bool:

@@ -7,26 +7,30 @@ from typing import Any
 
 import click
 import orjson
+from click.core import ParameterSource
 
 from plantgate.cli.grid import Grid
 from plantgate.cli.options import config_option
 from plantgate.cli.terminal import console
 from plantgate.config.load import load_config
+from plantgate.config.targets import config_of
 from plantgate.plant.times import parse_range
 from plantgate.store.audit import read_records
 
 _SHOWN_BY_DEFAULT = 50
-_COLUMNS = ("time", "caller", "role", "tool", "outcome", "duration_ms", "rows", "step", "target")
+_COLUMNS = ("time", "caller", "role", "tool", "outcome", "ms", "rows", "step", "target")
 
 
 @click.command("audit")
 @config_option
-@click.option("--file", type=click.Path(exists=True, dir_okay=False, path_type=Path), help="A trail with no config.")
+@click.option(
+    "--file", type=click.Path(exists=True, dir_okay=False, path_type=Path), help="Instead of the config's trail."
+)
 @click.option("--caller", help="Such as key:acme-bot, or just acme-bot.")
-@click.option("--tool")
+@click.option("--tool", help="Only the calls of this tool.")
 @click.option("--outcome", help="ok, or an error code.")
 @click.option("--since", metavar="TIME", help="Such as -24h, yesterday or 2026-03-01.")
-@click.option("--until", metavar="TIME")
+@click.option("--until", metavar="TIME", help="Only the calls before this.")
 @click.option("--last", type=click.IntRange(1), help=f"Only the newest N. A table shows {_SHOWN_BY_DEFAULT}.")
 @click.option("--json", "as_json", is_flag=True, help="Print one record a line.")
 def command(
@@ -42,6 +46,10 @@ def command(
 ) -> None:
     """Read the audit trail, oldest first."""
     zone: tzinfo = UTC
+    named = click.get_current_context().get_parameter_source("config_file") is ParameterSource.COMMANDLINE
+    if file is None and not named and not config_file.exists() and (shared := config_of({}).audit).exists():
+        click.echo(f"There is no {config_file} here, so this is the trail of servers with no config.", err=True)
+        file = shared
     if file is None:
         config = load_config(config_file)
         file, zone = config.audit, config.zone
@@ -69,7 +77,11 @@ def _show(numbered: deque[tuple[int, dict[str, Any]]], zone: tzinfo) -> None:
         click.echo("No records match.")
         return
     records = [
-        record | {"time": f"{datetime.fromisoformat(record['time']).astimezone(zone):%Y-%m-%d %H:%M:%S}"}
+        record
+        | {
+            "time": f"{datetime.fromisoformat(record['time']).astimezone(zone):%Y-%m-%d %H:%M:%S}",
+            "ms": round(record.get("duration_ms") or 0),
+        }
         for _, record in numbered
     ]
     columns = [name for name in _COLUMNS if any(record.get(name) is not None for record in records)]

@@ -8,7 +8,7 @@ import click
 from rich.text import Text
 
 from plantgate.cli.options import config_option
-from plantgate.cli.terminal import console
+from plantgate.cli.terminal import console, say
 from plantgate.config.load import load_config
 from plantgate.core.text import printable
 from plantgate.onboarding.checkup import Checkup, Finding
@@ -29,7 +29,10 @@ def command(config_file: Path) -> None:
     terminal = console()
     for finding in findings:
         terminal.print(Text.assemble((f"{finding.level:9}", _STYLES[finding.level]), printable(finding.subject)))
-        for line in finding.text.splitlines():
+        sentences, *script = finding.text.split("\n")
+        if sentences:
+            say(terminal, sentences, indent=11)
+        for line in script:
             terminal.print(f"{'':11}{printable(line)}", soft_wrap=True)
     counts = Counter(finding.level for finding in findings)
     summary = (f"{counts[level] or 'no'} {level}{'s' * (counts[level] != 1)}" for level in ("problem", "warning"))

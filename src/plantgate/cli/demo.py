@@ -2,15 +2,13 @@ import asyncio
 from pathlib import Path
 
 import click
-from rich.padding import Padding
 from rich.text import Text
 
 from plantgate.cli.answers import sparkline
 from plantgate.cli.hints import command_line
-from plantgate.cli.terminal import console
+from plantgate.cli.terminal import console, say
 from plantgate.config.load import load_config
 from plantgate.core.errors import SetupError
-from plantgate.core.text import printable
 from plantgate.demo.build import build_plant
 from plantgate.demo.tour import tour
 
@@ -22,7 +20,7 @@ def command(folder: Path) -> None:
     config = build_plant(folder)
     load_config(config)  # An edited config's error is clearer here than from inside the server.
     terminal = console()
-    terminal.print(f"A sample plant is in {folder}: two wind farms, a month of readings, four incidents.")
+    say(terminal, f"A sample plant is in {folder}: two wind farms, a month of readings, four incidents.")
     try:
         asyncio.run(_show_tour(config))
     except* SetupError as errors:
@@ -43,9 +41,9 @@ async def _show_tour(config: Path) -> None:
     async for stop in tour(config):
         terminal.print(Text.assemble("\n", (stop.question, "bold"), (f"  [{stop.tools}]", "dim")))
         if stop.series:
-            terminal.print("  " + sparkline(stop.series), style="cyan")
+            terminal.print("  " + sparkline(stop.series, terminal.width - 2), style="cyan")
         for line in stop.lines:
-            terminal.print(Padding.indent(printable(line), 2))
+            say(terminal, line.lstrip(), indent=2 + len(line) - len(line.lstrip()))
 
 
 def _first(error: BaseException) -> BaseException:

@@ -11,7 +11,7 @@ from rich.text import Text
 from tzlocal import get_localzone_name
 
 from plantgate.cli.hints import command_line
-from plantgate.cli.terminal import console
+from plantgate.cli.terminal import console, say
 from plantgate.config.settings import Config
 from plantgate.config.targets import validated
 from plantgate.core.errors import SetupError
@@ -93,7 +93,7 @@ def _report(draft: Draft, output: Path, zone: str, guessed_zone: bool) -> None:
         if lines:
             terminal.print(f"\n{title}", style="bold")
         for line in lines:
-            terminal.print(f"  {printable(line)}", style=style, soft_wrap=True)
+            say(terminal, line, style, indent=2)
 
     terminal.print(Text.assemble("Wrote ", (printable(str(output)), "bold"), "."))
     entries = sorted(draft.entries, key=lambda entry: get_args(Part).index(entry.part))
@@ -119,7 +119,9 @@ def _report(draft: Draft, output: Path, zone: str, guessed_zone: bool) -> None:
     unset = [variable for variable in draft.passwords.values() if variable not in os.environ]
     section("The password was not written", [f"Set {variable} to it before you go on." for variable in unset], "yellow")
     steps = (["check"], ["call", *_first_question(entries)], ["install", "claude-desktop"])
-    section("Next", [command_line(*step, *config) for step in steps], "cyan")
+    terminal.print("\nNext", style="bold")
+    for step in steps:
+        terminal.print(f"  {printable(command_line(*step, *config))}", style="cyan", soft_wrap=True)
 
 
 def _summary(entry: Entry) -> str:

@@ -9,13 +9,12 @@ from pathlib import Path
 import click
 
 from plantgate.cli.options import caller_options, config_option
-from plantgate.cli.terminal import console
+from plantgate.cli.terminal import console, say
 from plantgate.config.document import read_document
 from plantgate.config.load import load_config
 from plantgate.core.caller import Claim
 from plantgate.core.errors import SetupError
 from plantgate.core.suggest import did_you_mean
-from plantgate.core.text import printable
 from plantgate.onboarding.hosts import HOSTS, host_file, read_settings, server_entry, write_settings
 
 # Where Linux's keyring listens. Hosts do not pass it on.
@@ -45,35 +44,32 @@ def command(
     entry = server_entry(host, [str(config_file), *_caller_arguments(role, claims)], environment)
     shown = json.dumps({host.servers_key: {name: entry}}, indent=2, ensure_ascii=False)
 
-    def say(text: str, style: str = "") -> None:
-        terminal.print(printable(text), style=style, soft_wrap=True)
-
     try:
         settings = read_settings(file, host)
     except SetupError as error:
         raise SetupError(f"{error} Nothing was changed. Add this to it yourself:\n{shown}") from None
     before = settings[host.servers_key].get(name)
     if dry_run:
-        say(f"Would {'replace' if before else 'add'} this in {file}:")
+        say(terminal, f"Would {'replace' if before else 'add'} this in {file}:")
         click.echo(shown)
     elif before == entry:
-        say(f"{name} is already registered with {host.title}, in {file}.")
+        say(terminal, f"{name} is already registered with {host.title}, in {file}.")
     else:
         settings[host.servers_key][name] = entry
         backup = write_settings(file, settings)
-        say(f"Registered {name} with {host.title}.", "bold")
-        say(f"  Config: {config_file}")
-        say(f"  Entry:  {file}")
+        say(terminal, f"Registered {name} with {host.title}.", "bold")
+        say(terminal, f"  Config: {config_file}")
+        say(terminal, f"  Entry:  {file}")
         if backup:
-            say(f"  Backup: {backup}")
+            say(terminal, f"  Backup: {backup}")
         if before:
-            say("It replaces an entry of the same name. To keep two, give each its own --name.", "yellow")
+            say(terminal, "It replaces an entry of the same name. To keep two, give each its own --name.", "yellow")
     for variable in variables:
         secret = variable.lower().removesuffix("_password")
-        say(f"The config reads ${{{variable}}}, which {host.title} may not pass on to the server.", "yellow")
-        say(f"  Run `plantgate secret {secret}`, and write ${{keyring:{secret}}} in its place.")
+        say(terminal, f"The config reads ${{{variable}}}, which {host.title} may not pass on to the server.", "yellow")
+        say(terminal, f"  Run `plantgate secret {secret}`, and write ${{keyring:{secret}}} in its place.")
     if not dry_run:
-        say(host.next_step)
+        say(terminal, host.next_step)
 
 
 def _check(config_file: Path, role: str | None) -> None:

@@ -66,13 +66,14 @@ def _refuse_http_options() -> None:
 def _serve_stdio(targets: tuple[str, ...], role: str | None, claims: dict[str, Claim]) -> None:
     from plantgate.server.pipes import Pipes
 
-    if sys.stdin.isatty():
-        click.echo("Waiting for an MCP host on stdin. `plantgate install` sets one up; --http serves a URL.", err=True)
+    typed_by_a_person = sys.stdin.isatty()
     # First, because loading a config can run a keyring's code, and starting it the user's modules.
     pipes = Pipes()
     loop.starting()
     observe.start(metrics=False)
     config = config_for(targets)
+    if typed_by_a_person:
+        click.echo("Waiting for an MCP host on stdin.\n`plantgate install` sets one up; --http serves a URL.", err=True)
 
     from plantgate.server.stdio import serve_stdio
 
