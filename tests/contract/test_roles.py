@@ -1,6 +1,7 @@
 """Row rules, hidden and masked columns, and visible assets, on each engine."""
 
 import json
+import re
 
 import pytest
 
@@ -148,7 +149,7 @@ async def test_a_named_tool_is_ruled_too(open_as):
 
 
 @only("postgres", "duckdb")
-async def test_a_failing_mapping_quotes_no_row(open_as):
+async def test_a_failing_mapping_quotes_no_row(open_as, caplog):
     gate = (await open_as()).gate
     statement = Statement("db", "select cast(name as integer) from assets", Author.PLANT)
 
@@ -157,6 +158,32 @@ async def test_a_failing_mapping_quotes_no_row(open_as):
 
     reply = await gate.runtime.gate.perform(gate.origin("tenant", ACME), "read", operation)
     assert reply.body["message"] == "The query failed on source db."
+    assert "The query failed: " in caplog.text
+    assert not re.search(r"P(\d|HIDDEN)", caplog.text)
+
+
+@only("postgres", "sqlite", "duckdb")
+async def test_a_view_that_fails_on_a_hidden_row_answers_all_the_same(engine, open_as):
+    number = "json_extract(code, '$')" if engine.dialect == "sqlite" else "cast(code as integer)"
+    engine.execute(f"create view coded as select asset_id, {number} as number from readings")
+    tenant = await open_as(RULES | {"db.coded": RULES["db.readings"]})
+    assert await tenant.rows("select distinct asset_id from coded where number = 2 order by 1") == [[2], [7]]
+    assert "numbr" in (await tenant.ask("select numbr from coded"))["message"]
+
+
+@only("postgres", "duckdb")
+async def test_a_mapping_that_fails_on_a_hidden_row_answers_all_the_same(open_as):
+    mapping = {"source": "db", "sql": "select id from assets where cast(code as integer) = 2"}
+    rules = RULES | {"db.assets": {"where": "id in (select id from own_assets)"}}
+    tenant = await open_as(rules, assets=mapping)
+    assert await tenant.rows("select distinct asset_id from readings order by 1") == [[2], [7]]
+
+
+@only("postgres", "duckdb")
+async def test_a_rule_that_fails_on_a_hidden_row_does_not_quote_it(open_as):
+    answer = await (await open_as({"db.assets": {"where": "cast(code as integer) > 0"}})).ask("select id from assets")
+    assert answer["error"] == "query_failed"
+    assert HIDDEN not in str(answer)
 
 
 @only("postgres")

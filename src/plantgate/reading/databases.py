@@ -15,7 +15,7 @@ from plantgate.sources.base import SqlSource
 from plantgate.sources.registry import Sources
 from plantgate.sql.dialects import engine_of
 from plantgate.sql.dialects.engine import Engine
-from plantgate.sql.plan import Plan
+from plantgate.sql.plan import Attempt, Plan
 from plantgate.sql.shape import check_is_read
 from plantgate.sql.template import as_written
 from plantgate.sql.tokens import split
@@ -98,21 +98,27 @@ class Databases:
         return self._keep(statement, statement, Plan(as_written(text)), None)
 
     async def plan(
-        self, statement: Statement, snapshot: Snapshot, access: Access, values: Mapping[str, object], rows: int
+        self,
+        statement: Statement,
+        snapshot: Snapshot,
+        access: Access,
+        values: Mapping[str, object],
+        rows: int,
+        attempt: Attempt = "usual",
     ) -> Plan:
         # Which conditions are safe inside a fence depends on what their parameters hold.
         kinds: dict[str, Kind] = {}
-        if statement.author is Author.OPERATOR and access.restricted:
+        if (statement.author is Author.OPERATOR and access.restricted) or attempt == "careful":
             kinds = {name: kind_of(value) for name, value in values.items()}
-        key = (statement, access, rows, *kinds.items())
+        key = (statement, access, rows, attempt, *kinds.items())
         if plan := self._recall(key, snapshot):
             return plan
 
         def compile_it() -> Plan:
             compiler = self.compiler(statement.source, snapshot, access)
             if statement.author is Author.CALLER:
-                return compiler.callers(statement.sql, may_explain=not access.restricted, rows=rows)
-            return compiler.operators(statement.sql, kinds, fenced=statement.author is Author.OPERATOR)
+                return compiler.callers(statement.sql, may_explain=not access.restricted, rows=rows, attempt=attempt)
+            return compiler.operators(statement.sql, kinds, fenced=statement.author is Author.OPERATOR, attempt=attempt)
 
         return self._keep(key, statement, await off_loop(compile_it), snapshot)
 

@@ -14,7 +14,7 @@ from plantgate.reading.bindings import VisibleAssets, claim_value
 from plantgate.reading.catalogs import Snapshot
 from plantgate.reading.databases import Databases, off_loop
 from plantgate.reading.statement import Author, Statement
-from plantgate.sql.plan import RESERVED_PREFIX, BrokenRuleError, Plan
+from plantgate.sql.plan import RESERVED_PREFIX, Attempt, BrokenRuleError, Plan
 from plantgate.sql.tables import UnknownNameError
 from plantgate.sql.template import as_written
 from plantgate.sql.tokens import split
@@ -25,6 +25,8 @@ log = logging.getLogger(__name__)
 
 _ASK_THE_OPERATOR = "Tell the operator: `plantgate check` names the cause."
 _QUOTED_QUERY = re.compile(r"\s*\bLINE \d+:.*", re.DOTALL)
+# Engines set a value off with a quote, a colon or a bracket, unless it is a number.
+_BEFORE_ANY_VALUE = re.compile(r"(The query failed: )?([A-Za-z ]+ Error: )?[A-Za-z /,-]*")
 
 
 class Reader:
@@ -91,11 +93,38 @@ class Reader:
         except GateError as error:
             if error.code is not Code.QUERY_FAILED or not snapshot:
                 raise
-            # A rule's relation lists its table's columns, so it goes stale when they change.
-            may_be_stale = may_retry and plan.restricted and (plan.strangers or RESERVED_PREFIX in error.message)
-            if not may_be_stale or await self.databases.catalogs(statement.source).fresh() is snapshot:
-                raise _for_the_caller(error, statement, plan) from None
-        return await self._read(statement, values, budget, may_retry=False)
+            failure = error
+        # A rule's relation lists its table's columns, so it goes stale when they change.
+        may_be_stale = may_retry and plan.restricted and (plan.strangers or RESERVED_PREFIX in failure.message)
+        if may_be_stale and await self.databases.catalogs(statement.source).fresh() is not snapshot:
+            return await self._read(statement, values, budget, may_retry=False)
+        if plan.touches_hidden and f"{RESERVED_PREFIX}_row" not in failure.message:
+            outcome = await self._read_carefully(statement, snapshot, values, budget)
+            if isinstance(outcome, Rows):
+                return outcome
+            failure = outcome
+        raise _for_the_caller(failure, statement, plan)
+
+    async def _read_carefully(
+        self, statement: Statement, snapshot: Snapshot, values: Mapping[str, object], budget: Budget
+    ) -> Rows | GateError:
+        """After a failure that may be a hidden row's: the rows after all, or else an error that quotes none."""
+
+        async def run(attempt: Attempt) -> Rows | GateError:
+            plan = await self.databases.plan(statement, snapshot, self.access, values, budget.rows, attempt)
+            try:
+                return await self._run(statement, plan, values, budget)
+            except GateError as error:
+                if error.code is not Code.QUERY_FAILED:
+                    raise
+                return error
+
+        if isinstance(mistake := await run("empty"), GateError):
+            return mistake
+        if isinstance(outcome := await run("careful"), Rows):
+            return outcome
+        hint = "It failed on a stored value, which is not shown. Check the query's casts, or tell the operator."
+        return GateError(Code.QUERY_FAILED, _without_values(outcome), hint)
 
     async def _plan(
         self, statement: Statement, values: Mapping[str, object], rows: int
@@ -132,14 +161,21 @@ class Reader:
         return rows
 
 
+def _without_values(error: GateError) -> str:
+    if unknown := error.details.get("unknown_column"):
+        return f"The query failed: no column {unknown}."
+    match = _BEFORE_ANY_VALUE.match(error.message)
+    return f"{match[0].rstrip(' :,-') if match else ''}."
+
+
 def _for_the_caller(error: GateError, statement: Statement, plan: Plan) -> GateError:
     """An engine's error with a hint that helps to mend the query, and with nothing that a rule hides."""
     message, hint = error.message, error.hint
     if plan.restricted:
         message, hint = _QUOTED_QUERY.sub("", message), _QUOTED_QUERY.sub("", hint)
-        # Without a fence, the mapping's own expressions may have failed on a hidden row.
+        # It would show the operator's SQL, which the caller cannot mend.
         if statement.author is Author.PLANT or f"{RESERVED_PREFIX}_row" in message + hint:
-            log.warning("A query of a restricted role failed on %s: %s", statement.source, error.message)
+            log.warning("A restricted role's query on %s: %s", statement.source, _without_values(error))
             return GateError(Code.QUERY_FAILED, f"The query failed on source {statement.source}.", _ASK_THE_OPERATOR)
     unknown = str(error.details.get("unknown_column", "")).casefold()
     return GateError(Code.QUERY_FAILED, message, plan.strangers.get(unknown, hint))

@@ -15,7 +15,7 @@ from plantgate.sql.guard import check_constructs, check_nothing_is_missed
 from plantgate.sql.nesting import as_subquery
 from plantgate.sql.parse import Parsed, parse
 from plantgate.sql.phrases import phrases_of
-from plantgate.sql.plan import AssetQueries, BrokenRuleError, Plan
+from plantgate.sql.plan import AssetQueries, Attempt, BrokenRuleError, Plan
 from plantgate.sql.planning import Planning
 from plantgate.sql.pushdown import origin
 from plantgate.sql.rules import Rule, compile_rule
@@ -38,6 +38,7 @@ class Compiler:
     functions: Collection[str] = ()
     assets_sql: str = ""
     _rules: dict[tuple[str, str], Rule] = field(default_factory=dict)
+    _assets: dict[Attempt, Plan] = field(default_factory=dict)
 
     @cached_property
     def visible(self) -> Tables:
@@ -51,7 +52,7 @@ class Compiler:
     def is_partial(self) -> bool:
         return self.view.catalog is not self.catalog
 
-    def callers(self, sql: str, *, may_explain: bool, rows: int) -> Plan:
+    def callers(self, sql: str, *, may_explain: bool, rows: int, attempt: Attempt = "usual") -> Plan:
         text = callers_read(sql, self.engine, may_explain=may_explain)
         try:
             parsed = parse(text)
@@ -59,12 +60,12 @@ class Compiler:
             names = self._names(parsed)
             if self.engine.fields_call_functions:
                 check_fields(names)
-            return Planning(self, names, {}, fenced=True).plan(_limit(names, rows + 1))
+            return Planning(self, names, {}, fenced=True, attempt=attempt).plan(_limit(names, rows + 1))
         except RecursionError:
             raise too_deep() from None
 
-    def operators(self, sql: str, kinds: Mapping[str, Kind], *, fenced: bool) -> Plan:
-        return Planning(self, self._operators_names(sql), kinds, fenced).plan()
+    def operators(self, sql: str, kinds: Mapping[str, Kind], *, fenced: bool, attempt: Attempt = "usual") -> Plan:
+        return Planning(self, self._operators_names(sql), kinds, fenced, attempt).plan()
 
     def rule(self, restriction: Restriction) -> Rule:
         table = restriction.table
@@ -99,22 +100,23 @@ class Compiler:
     def asset_id_type(self) -> ValueType:
         return self.asset_id[1].type if self.asset_id else "unknown"
 
-    @cached_property
-    def assets(self) -> Plan:
+    def assets(self, attempt: Attempt = "usual") -> Plan:
         """The role's assets, to be written into a rule."""
-        names = self._operators_names("".join(self._assets_parts))
-        return Planning(self, names, {}, fenced=False, lists_assets=True).plan()
+        if attempt not in self._assets:
+            names = self._operators_names("".join(self._assets_parts))
+            self._assets[attempt] = Planning(self, names, {}, fenced=False, attempt=attempt, lists_assets=True).plan()
+        return self._assets[attempt]
 
     def can_nest_assets(self, column: ValueType) -> bool:
         """Whether a rule can hold the mapping itself. A name that is no column might be one of the caller's there."""
-        if not self.assets_sql or self.assets.strangers or self._assets_parts[0]:
+        if not self.assets_sql or self.assets().strangers or self._assets_parts[0]:
             return False
         return self.asset_id_type == column and (column != "unknown" or self.engine.comparisons_never_fail)
 
     def asset_queries(self) -> AssetQueries:
         """For a rule that cannot hold the mapping itself."""
         # Compiling the mapping refuses one that would need these very queries.
-        assert self.assets
+        self.assets()
         every = "{}SELECT a.id FROM ({}) AS a".format(*self._assets_parts)
         if self.asset_id_type in ("text", "integer"):
             return AssetQueries(every, f"{every} WHERE a.id IN :ids", self.asset_id_type)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Literal
 
 from plantgate.core.query import ValueType
 from plantgate.sql.template import Template
@@ -9,6 +10,12 @@ from plantgate.sql.template import Template
 VISIBLE_ASSETS = "visible_assets"
 RESERVED_PREFIX = "_plantgate"
 """Starts every name that we write into a statement, and none that a caller may."""
+
+Attempt = Literal["usual", "empty", "careful"]
+"""The last two follow a failure that may be a hidden row's.
+
+`empty` reads no row of a ruled table. `careful` gives up speed so that the rules come before all else.
+"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,13 +51,17 @@ class AssetQueries:
 
 @dataclass(frozen=True, slots=True)
 class Plan:
-    """`strangers` are the columns that the statement names and its tables lack, each with a hint."""
+    """`strangers` are the columns that the statement names and its tables lack, each with a hint.
+
+    `touches_hidden` is set if a view, a rule or a mapping may compute something from what the role cannot see.
+    """
 
     template: Template
     claims: Sequence[ClaimUse] = ()
     assets: Sequence[AssetsUse] = ()
     restricted: bool = False
     strangers: Mapping[str, str] = field(default_factory=dict)
+    touches_hidden: bool = False
 
 
 class BrokenRuleError(Exception):

@@ -8,8 +8,8 @@ from plantgate.core.catalog import Column, Table
 from plantgate.core.suggest import did_you_mean
 from plantgate.sql import rewrite
 from plantgate.sql.conditions import Condition, Conditions
-from plantgate.sql.plan import RESERVED_PREFIX, VISIBLE_ASSETS, AssetsUse, BrokenRuleError, ClaimUse, Plan
-from plantgate.sql.pushdown import Alternatives, cannot_fail, conditions_by_table
+from plantgate.sql.plan import RESERVED_PREFIX, VISIBLE_ASSETS, AssetsUse, Attempt, BrokenRuleError, ClaimUse, Plan
+from plantgate.sql.pushdown import Alternatives, cannot_fail, computes, conditions_by_table, is_computed
 from plantgate.sql.rules import ROW, AssetTest, Rule
 from plantgate.sql.scopes import Names, Relation
 from plantgate.sql.spelling import spell
@@ -22,11 +22,18 @@ if TYPE_CHECKING:
 
 class Planning:
     def __init__(
-        self, compiler: "Compiler", names: Names, kinds: Mapping[str, Kind], fenced: bool, lists_assets: bool = False
+        self,
+        compiler: "Compiler",
+        names: Names,
+        kinds: Mapping[str, Kind],
+        fenced: bool,
+        attempt: Attempt,
+        lists_assets: bool = False,
     ) -> None:
         self.compiler = compiler
         self.engine = compiler.engine
         self.names = names
+        self.attempt = attempt
         self.lists_assets = lists_assets
         self.parameters = parameter_edits(names.parsed.text)
         self.conditions = Conditions(names.parsed, self.parameters, kinds)
@@ -37,7 +44,8 @@ class Planning:
             if (table := relation.table) and (table.schema, table.name) in restrictions
         }
         is_filtered = any(restriction.where is not None for restriction in self.restricted.values())
-        self.fenced = fenced and is_filtered and not cannot_fail(names, self.conditions)
+        self.fenced = is_filtered and (attempt == "careful" or (fenced and not cannot_fail(names, self.conditions)))
+        self.touches_hidden = any(map(is_computed, self.restricted)) or (is_filtered and not fenced and computes(names))
         self.asked = conditions_by_table(names, self.conditions) if is_filtered else {}
         self.claims: dict[str, ClaimUse] = {}
         self.assets: list[AssetsUse] = []
@@ -49,7 +57,8 @@ class Planning:
             edits += rewrite.keep_column_names(names, edits)
         pieces = [*splice(text, [*edits, *self.parameters.values()]), ending]
         template = Template(self.engine, pieces, text.fingerprint)
-        return Plan(template, list(self.claims.values()), self.assets, bool(self.restricted), _strangers(names))
+        claims = list(self.claims.values())
+        return Plan(template, claims, self.assets, bool(self.restricted), _strangers(names), self.touches_hidden)
 
     def _edits(self) -> list[Edit]:
         names, compiler = self.names, self.compiler
@@ -80,14 +89,16 @@ class Planning:
             value = f"{ROW}.{engine.quote(column.name)}"
             if column.name in restriction.masked:
                 value = (engine.masked_text if column.type == "text" else engine.masked_value).format(column=value)
-            elif (self.fenced and restriction.where is not None) or self.fenced:
+            elif self.fenced:
                 value = engine.fenced_column(value, column.declared_type)
             items.append(f"{value} AS {engine.quote(column.name)}")
         if not items:
             raise BrokenRuleError(f"The rule for {restriction.table.name} hides every column. Take the table out.")
         rest: list[Piece] = [f"{before}{self.compiler.whole.qualified(restriction.table)} AS {ROW}{after}"]
         form = "SELECT {columns} FROM {rest}"
-        if restriction.where is not None:
+        if self.attempt == "empty":
+            rest.append(" WHERE 1 = 0")
+        elif restriction.where is not None:
             asked = [
                 alternatives
                 for alternatives in self.asked.get(relation, ())
@@ -96,7 +107,8 @@ class Planning:
             rest += [" WHERE ", *self._rule(self.compiler.rule(restriction), asked, restriction.table)]
             if self.fenced:
                 form = engine.fence
-                rest += self._copies(asked)
+                if not (self.attempt == "careful" and is_computed(relation)):
+                    rest += self._copies(asked)
         opening, closing = form.split("{rest}")
         return [opening.replace("{columns}", ", ".join(items)), *rest, closing]
 
@@ -114,6 +126,7 @@ class Planning:
         return pieces
 
     def _rule(self, rule: Rule, asked: list[Alternatives], table: Table) -> list[Piece]:
+        self.touches_hidden |= rule.computes
         pieces: list[Piece] = []
         for piece in rule.pieces:
             use = rule.slots[piece.name] if isinstance(piece, Slot) else None
@@ -141,9 +154,11 @@ class Planning:
             use = AssetsUse(f"{VISIBLE_ASSETS}:{len(self.assets)}", test.type, choice.choices if choice else None)
             self.assets.append(use)
             return [Slot(use.slot, "not in" if test.negated else "in")]
-        self.claims |= {use.slot: use for use in compiler.assets.claims}
+        mapping = compiler.assets(self.attempt)
+        self.claims |= {use.slot: use for use in mapping.claims}
+        self.touches_hidden |= mapping.touches_hidden
         assets = f"{RESERVED_PREFIX}_assets"
-        ids: list[Piece] = [f"{assets}.id FROM (", *compiler.assets.template.pieces, f") AS {assets}"]
+        ids: list[Piece] = [f"{assets}.id FROM (", *mapping.template.pieces, f") AS {assets}"]
         if choice and choice.rest[0] == " = ":
             # One value is worked out once, where a list would be joined to every row.
             return ["= (SELECT DISTINCT ", *ids, f" WHERE {assets}.id", *choice.rest, ")"]

@@ -95,6 +95,17 @@ def cannot_fail(names: Names, conditions: Conditions) -> bool:
     return all(id(column) in harmless or _is_only_carried(names, column) for column in names.columns)
 
 
+def computes(names: Names) -> bool:
+    """Whether the statement does more with a row than to compare and carry what is stored in it."""
+    plain = (exp.Predicate, exp.Connector, exp.Not, exp.Where, exp.Select, exp.Alias)
+    return any(map(is_computed, names.relations)) or not all(isinstance(each.parent, plain) for each in names.columns)
+
+
+def is_computed(relation: Relation) -> bool:
+    """A view's column may be an expression, which even a comparison with a constant has to work out."""
+    return relation.table is not None and relation.table.kind in ("view", "foreign table")
+
+
 def _is_harmless(names: Names, conditions: Conditions, test: exp.Expr, scope: Scope) -> bool:
     if isinstance(test, exp.Is):
         return (

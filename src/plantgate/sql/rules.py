@@ -12,6 +12,7 @@ from plantgate.sql.dialects.engine import Engine
 from plantgate.sql.guard import check_nothing_is_missed
 from plantgate.sql.parse import Parsed, parse
 from plantgate.sql.plan import RESERVED_PREFIX, VISIBLE_ASSETS, BrokenRuleError, ClaimUse
+from plantgate.sql.pushdown import computes
 from plantgate.sql.scopes import Names, Relation
 from plantgate.sql.shape import check_is_read
 from plantgate.sql.tables import Tables
@@ -37,6 +38,7 @@ class Rule:
 
     pieces: list[Piece]
     slots: dict[str, ClaimUse | AssetTest]
+    computes: bool
 
 
 def parse_condition(where: str, engine: Engine, table: str = "ruled") -> Parsed:
@@ -89,7 +91,7 @@ def compile_rule(where: str, table: Table, tables: Tables) -> Rule:
     if len(slots) != len(parameters):
         raise BrokenRuleError("A claim can stand only where a value can.")
     condition = next(token for token in parsed.text.tokens if token.word == "where")
-    return Rule(splice(parsed.text, edits, condition.end + 1), slots)
+    return Rule(splice(parsed.text, edits, condition.end + 1), slots, computes(names))
 
 
 def _pin_column(names: Names, column: exp.Column, ruled: Relation) -> list[Edit]:
