@@ -26,7 +26,7 @@ COPIES = """
 insert into plantgate_actions
 with recursive numbers (n) as (select 1 union all select n + 1 from numbers where n < {count})
 select 'h' || n || id, caller, n || key, action, target, status, created, lapses, request, decided_by,
-    started - n * 0.01, notice, result
+    started - n * 0.01, notice, result, '', touched
 from numbers, plantgate_actions
 """
 

@@ -4,6 +4,7 @@ import asyncio
 import os
 import stat
 import sys
+import time
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -11,6 +12,7 @@ from tempfile import TemporaryDirectory
 
 import pytest
 
+from plantgate.actions import journal
 from plantgate.config.load import load_config
 from plantgate.core.errors import GateError
 from plantgate.store.ledger import Ledger, open_store
@@ -77,8 +79,9 @@ async def test_no_statement_reads_the_whole_history(site):
     await ledger.has_twin(ENTRY, 0.0)
     await ledger.waiting()
     await ledger.move(ENTRY, Status.DENIED)
+    await ledger.claim_unaudited(0.0)
     await ledger.close()
-    assert len(plans) == 6
+    assert len(plans) == 7
     assert all("INDEX" in plan and not plan.endswith("(caller=?)") for plan in plans), plans
 
 
@@ -185,6 +188,29 @@ async def test_an_audit_trail_that_cannot_be_written_stops_the_effect(site):
     site.config["audit"] = "plant.db/audit.jsonl"
     assert "audit trail cannot be written" in (await (await site.open()).restart())["message"]
     assert site.api.writes == []
+
+
+@both_ledgers
+async def test_a_step_that_missed_the_trail_is_audited_late_and_once(site, monkeypatch):
+    action_id = (await (await site.open()).restart())["action_id"]
+    await site.stack.aclose()
+    # What a process leaves that is killed straight after its commit.
+    ledger = Ledger(open_store(site.runtime.config))
+    await ledger.move(await ledger.get(action_id), Status.APPROVED, 1e12, decided_by="key:supervisor")
+    await ledger.close()
+    assert (await (await site.open()).restart())["status"] == "done"
+    await site.stack.aclose()
+    assert site.steps(action_id) == ["pending_approval", "running", "done"]
+
+    overdue = time.time()
+    monkeypatch.setattr(journal, "time", lambda: overdue + journal._OVERDUE_SECONDS)
+    await site.open()
+    await asyncio.gather(*(site.restart() for _ in range(8)))
+    await site.stack.aclose()
+    monkeypatch.setattr(journal, "time", lambda: overdue + 3600)
+    await (await site.open()).approver().waiting()
+    late = [(each["step"], each["caller"]) for each in site.audit() if each.get("late")]
+    assert late == [("approved", "key:supervisor")]
 
 
 async def test_a_postgres_ledger_that_is_down_causes_no_effect_and_recovers(site):

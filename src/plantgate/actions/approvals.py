@@ -51,6 +51,7 @@ class Approvals:
 
     async def waiting(self, call: Call) -> list[Review]:
         """The requests that can still be stopped, oldest first."""
+        await self._journal.catch_up()
         entries, now = await self._journal.ledger.waiting(), time()
         for entry in entries[:_MOST_SETTLED_AT_ONCE]:
             await self._journal.settled(entry)

@@ -33,6 +33,7 @@ class Flow:
         # The effect's own time ends early enough to store an unknown outcome and still say so.
         margin = min(1.0, call.reader.access.limits.timeout.total_seconds() / 4)
         call.reader.deadline -= margin
+        await self._journal.catch_up()
         entry = await self._journal.ledger.find(call.origin.caller.name, key)
         entry = entry or await self._preview(action, call, key, arguments)
         call.audit["action_id"] = entry.id

@@ -2,16 +2,20 @@
 
 import asyncio
 from collections.abc import Coroutine
+from contextlib import suppress
 from time import time
 from typing import Any, TypeVar
 
 from plantgate.core.caller import Origin
+from plantgate.core.errors import GateError
 from plantgate.store.audit import AuditTrail
 from plantgate.store.ledger import Ledger
 from plantgate.store.ledger.entry import Entry, Status
 
 # A stdio server must exit within three seconds of its input closing.
 _GRACE_SECONDS = 1.5
+# By then whoever took a step has audited it, or never will.
+_OVERDUE_SECONDS = 5.0
 
 Result = TypeVar("Result")
 
@@ -72,12 +76,23 @@ class Journal:
             status, notice = Status.EXPIRED, "Nobody decided in time."
         return await self.move(entry, status, None, notice=notice) or await self.current(entry.id)
 
-    def record(self, entry: Entry, origin: Origin | None) -> None:
-        """Each record retells the steps before it, since a kill can fall between the ledger and the trail."""
+    async def catch_up(self) -> None:
+        """Audits the steps that a kill, a full disk or a lost reply kept from the trail."""
+        with suppress(GateError):
+            for entry in await self.ledger.claim_unaudited(time() - _OVERDUE_SECONDS):
+                self.record(entry, None, late=True)
+
+    def record(self, entry: Entry, origin: Origin | None, **fields: object) -> None:
+        if origin:
+            caller, role = origin.caller.name, origin.caller.role
+        elif entry.status in (Status.APPROVED, Status.DENIED):
+            caller, role = str(entry.decided_by), None
+        else:
+            caller, role = entry.caller, entry.request.role
         self._audit.write(
             {
-                "caller": origin.caller.name if origin else entry.caller,
-                "role": origin.caller.role if origin else entry.request.role,
+                "caller": caller,
+                "role": role,
                 "tool": entry.action,
                 "outcome": "ok",
                 "duration_ms": 0.0,
@@ -89,14 +104,26 @@ class Journal:
                 "target": [asset["id"] for asset in entry.request.assets.values()],
                 "requested_by": entry.caller,
                 "decided_by": entry.decided_by,
+                **fields,
             }
         )
+        self.detach(self._mark_audited(entry))
+
+    async def _mark_audited(self, entry: Entry) -> None:
+        # If this is lost, the step is audited a second time.
+        with suppress(GateError):
+            await self.ledger.mark_audited(entry)
 
     async def close(self) -> None:
         """An effect that is cut short here is stored as unknown."""
-        if self._tasks:
-            await asyncio.wait(self._tasks, timeout=_GRACE_SECONDS)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_GRACE_SECONDS):
+                await self._idle()
         for task in self._tasks:
             task.cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
+        await self._idle()
         await self.ledger.close()
+
+    async def _idle(self) -> None:
+        while self._tasks:
+            await asyncio.wait(self._tasks)

@@ -2,11 +2,14 @@
 
 Every change is one statement that names the status it expects, so processes need no lock but the
 database's own. SQLite and PostgreSQL run the same statements.
+
+That statement also lists the new status under `unaudited`, where it stays until the audit trail has it.
 """
 
 import secrets
 from dataclasses import fields, replace
 from pathlib import Path
+from time import time
 from typing import Any, Protocol
 
 import orjson
@@ -32,11 +35,14 @@ create table if not exists plantgate_actions (
     started double precision,
     notice text,
     result text not null,
+    unaudited text not null default '',
+    touched double precision,
     unique (caller, key)
 );
 create index if not exists plantgate_actions_waiting on plantgate_actions (lapses) where lapses is not null;
 create index if not exists plantgate_actions_started on plantgate_actions (action, target, started)
     where started is not null;
+create index if not exists plantgate_actions_unaudited on plantgate_actions (touched) where unaudited <> '';
 create table if not exists plantgate_ledger (format text primary key, secret text not null);
 """
 _COLUMNS = [field.name for field in fields(Entry)]
@@ -81,11 +87,13 @@ class Ledger:
 
     async def add(self, entry: Entry) -> bool:
         """False if the caller has already used the key."""
-        slots = ", ".join(f"${number}" for number in range(1, len(_COLUMNS) + 1))
+        slots = ", ".join(f"${number}" for number in range(1, len(_COLUMNS) + 3))
         added = await self._execute(
-            f"insert into plantgate_actions ({', '.join(_COLUMNS)}) values ({slots})"
+            f"insert into plantgate_actions ({', '.join(_COLUMNS)}, unaudited, touched) values ({slots})"
             " on conflict (caller, key) do nothing returning id",
             *(_stored(column, getattr(entry, column)) for column in _COLUMNS),
+            f"{entry.status} ",
+            time(),
         )
         return bool(added)
 
@@ -94,13 +102,15 @@ class Ledger:
         if entry.status not in REACHED_FROM[status]:
             raise ValueError(f"An action cannot go from {entry.status} to {status}.")
         changes |= {"status": status, "lapses": lapses}
-        assignments = ", ".join(f"{column} = ${number}" for number, column in enumerate(changes, start=4))
+        assignments = ", ".join(f"{column} = ${number}" for number, column in enumerate(changes, start=6))
         moved = await self._execute(
-            f"update plantgate_actions set {assignments}"
+            f"update plantgate_actions set {assignments}, unaudited = unaudited || $4, touched = $5"
             " where id = $1 and status = $2 and coalesce(lapses, 0) = $3 returning id",
             entry.id,
             entry.status.value,
             entry.lapses or 0.0,
+            f"{status} ",
+            time(),
             *(_stored(column, value) for column, value in changes.items()),
         )
         return replace(entry, **changes) if moved else None
@@ -110,6 +120,23 @@ class Ledger:
         await self._execute(
             "update plantgate_actions set lapses = $2 where id = $1 and status = 'running'", entry.id, lapses
         )
+
+    async def mark_audited(self, entry: Entry) -> None:
+        await self._execute(
+            "update plantgate_actions set unaudited = replace(unaudited, $2, '') where id = $1",
+            entry.id,
+            f"{entry.status} ",
+        )
+
+    async def claim_unaudited(self, before: float) -> list[Entry]:
+        """An entry in each status that it took and that the trail may lack. Only one process gets them."""
+        overdue = "where unaudited <> '' and touched < $1"
+        # Looking first spares nearly every call a write lock. The order keeps PostgreSQL on the index.
+        if not await self._first(f"{overdue} order by touched limit 1", before):
+            return []
+        claim = f"update plantgate_actions set touched = $2 {overdue} returning unaudited, {', '.join(_COLUMNS)}"
+        rows = await self._execute(claim, before, time())
+        return [replace(_entry(row[1:]), status=Status(step)) for row in rows for step in row[0].split()]
 
     async def get(self, action_id: str) -> Entry | None:
         return await self._first("where id = $1", action_id)
