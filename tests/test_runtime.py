@@ -71,6 +71,12 @@ async def test_a_bad_file_leaves_the_old_config_until_it_is_mended(gate, rewrite
     assert await visible(gate) == [[9]]
 
 
+async def test_a_file_cut_off_before_its_roles_opens_nothing(gate, rewrite):
+    assert await rewrite(config("id = 2")) is None
+    assert "no longer has `roles`" in await rewrite(config().partition("roles:")[0])
+    assert await visible(gate) == [[2]]
+
+
 async def test_a_call_in_flight_finishes_on_the_config_that_it_began_with(gate, rewrite):
     async def straddle(call):
         await rewrite(config(file="new.db"))

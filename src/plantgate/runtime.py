@@ -16,20 +16,27 @@ from plantgate.core.errors import SetupError
 from plantgate.core.suggest import did_you_mean
 from plantgate.gate import Gate
 from plantgate.observe.events import ConfigReloaded, publish
+from plantgate.plant.zones import faults_where_no_zone_is_set
 from plantgate.sources.registry import Sources
 from plantgate.store.audit import AuditTrail
 from plantgate.throttle import Throttle
 from plantgate.tools.services import Services
 
 _WATCH_EVERY_SECONDS = 0.2
+# Loading a driver would hold up the handshake.
+_CHECK_ZONES_AFTER_SECONDS = 2
 
 log = logging.getLogger(__name__)
 
 
 class Runtime:
-    """`gate` is replaced whole on a reload, so one call never sees parts of two configs."""
+    """`gate` is replaced whole on a reload, so one call never sees parts of two configs.
 
-    def __init__(self, config: Config) -> None:
+    `vet` raises `SetupError` for a changed config that this server must not take on.
+    """
+
+    def __init__(self, config: Config, vet: Callable[[Config], None] = lambda _: None) -> None:
+        self._vet = vet
         self._throttle = Throttle()
         self._reload_callbacks: list[Callable[[], object]] = []
         self._tasks: set[asyncio.Task[None]] = set()
@@ -54,6 +61,7 @@ class Runtime:
         self.gate.services.sources.start()
         if self.config.file:
             self._spawn(self._watch())
+            self._spawn(self._check_zones(self.gate))
 
     def on_reload(self, callback: Callable[[], object]) -> None:
         self._reload_callbacks.append(callback)
@@ -79,12 +87,16 @@ class Runtime:
         try:
             # Off the loop: a keyring, or a user's module, may take its time.
             config = await asyncio.to_thread(load_config, self.config.file)
+            if self.config.roles:
+                require_roles(config)
+            self._vet(config)
             self.gate = await asyncio.to_thread(self._build, config, old.services.sources)
         except SetupError as error:
             publish(ConfigReloaded(problem=str(error)))
             return
         self.gate.services.sources.start()
         self._spawn(_retire(old))
+        self._spawn(self._check_zones(self.gate))
         publish(ConfigReloaded())
         for callback in self._reload_callbacks:
             callback()
@@ -97,7 +109,7 @@ class Runtime:
         while True:
             await asyncio.sleep(_WATCH_EVERY_SECONDS)
             previous, seen = seen, _file_stamps(self.config)
-            # Only once the files hold still: half a config could lack its roles.
+            # Only once the files hold still: half a config could lack a rule.
             if seen == previous and seen != self._loaded:
                 self._loaded = seen
                 try:
@@ -105,10 +117,25 @@ class Runtime:
                 except Exception:
                     log.exception("Reloading the config failed. The old one stays in force.")
 
+    async def _check_zones(self, gate: Gate) -> None:
+        await asyncio.sleep(_CHECK_ZONES_AFTER_SECONDS)
+        if gate is self.gate:
+            async for fault in faults_where_no_zone_is_set(gate.services.databases):
+                log.error("%s %s", fault.message, fault.hint)
+
     def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
         task = asyncio.create_task(work)
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
+
+
+def require_roles(config: Config) -> None:
+    """For a server that has had roles. A file that was cut short is valid without them."""
+    if not config.roles:
+        raise SetupError(
+            f"{config.file} no longer has `roles`, which would give every caller everything. "
+            "Put them back, or restart the server if that is what you want."
+        )
 
 
 async def _retire(gate: Gate) -> None:

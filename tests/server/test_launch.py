@@ -20,9 +20,10 @@ from plantgate.config.http import HttpSettings
 from plantgate.config.load import load_config
 from plantgate.core.errors import SetupError
 from plantgate.server.hosts import HostRules
+from plantgate.server.http import serve_http
 from plantgate.server.launch import prepare
 from plantgate.server.signin import FAILURES_AUDITED_A_MINUTE
-from tests.server.works import KEYS, Works, call, ids
+from tests.server.works import ACME, KEYS, Works, call, ids
 from tests.support.serving import MODERN, PATIENCE, eventually, headers_for, http_request, http_server, request
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="Needs POSIX signals.")
@@ -76,6 +77,9 @@ def test_the_printed_token_is_the_local_caller_until_there_are_keys(tmp_path):
         assert len(works.records(tool="sign_in", address="192.0.2.1")) == FAILURES_AUDITED_A_MINUTE
         works.change(auth={"keys": KEYS})
         eventually(lambda: server.post("tools/list").status_code == 401)
+        works.change(auth={})
+        eventually(lambda: server.post("tools/list", token=ACME).status_code == 401)
+        assert server.post("tools/list").status_code == 401
     if sys.platform != "win32":
         assert works.records(tool="sign_in")[-1]["addresses"]["192.0.2.1"] == 10
 
@@ -102,6 +106,9 @@ def test_tls_without_auth_on_loopback(tmp_path):
     with http_server(works.file, "--no-auth", verify=ssl.create_default_context(cafile=tmp_path / "tls.crt")) as server:
         assert server.url.startswith("https://")
         assert ids(server.ask("pumps")) == [1, 2]
+        works.change(http={"public_url": "https://plant.example"})
+        eventually(lambda: "loopback only" in server.log)
+        assert server.get("/mcp", host="plant.example").status_code == 421
 
 
 @posix_only
@@ -213,6 +220,15 @@ def test_workers_share_a_token_a_trail_and_metrics_and_are_replaced(tmp_path):
         eventually(lambda: counted() >= 2)
         server.process.kill()
         eventually(lambda: not is_listening(server))
+
+
+@pytest.mark.anyio
+async def test_a_new_worker_does_not_start_on_a_config_that_has_lost_its_roles(tmp_path):
+    works = Works(tmp_path)
+    launch = prepare(load_config(works.file), "127.0.0.1", 0, False, None, {})
+    works.change(roles={}, auth={})
+    with launch.listener, pytest.raises(SetupError, match="no longer has `roles`"):
+        await serve_http(load_config(works.file), launch, pytest.fail)
 
 
 def test_a_worker_that_cannot_start_stops_the_server(tmp_path):

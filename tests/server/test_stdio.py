@@ -147,7 +147,7 @@ def test_a_caller_whose_role_is_removed_is_denied_everything(tmp_path):
     works = Works(tmp_path)
     with stdio_server(works.file, "--role", "customer", "--claim", "tenant=acme") as server:
         server.open(OLDEST)
-        works.change(roles={}, auth={})
+        works.change(roles={"monitor": {}}, auth={})
         assert all("list_changed" in server.receive()["method"] for _ in range(3))
         assert "error" in server.exchange(request("tools/call", call("pumps"), OLDEST))
         assert server.exchange(request("tools/list", version=OLDEST))["result"]["tools"] == []

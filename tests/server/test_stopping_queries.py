@@ -48,3 +48,16 @@ def test_a_cancellation_and_the_end_of_input(works, mosquitto):
         assert server.process.wait(PATIENCE) == 0
     eventually(lambda: not works.running())
     assert len(works.records(outcome="cancelled")) == 3
+
+
+def test_an_idle_server_with_a_broker_connected_exits_at_the_end_of_input(tmp_path, mosquitto):
+    mosquitto.publish("plant/PUMP-1/flow", '{"value": 7, "time": "2026-03-01T10:00:00Z"}', retain=True)
+    live = [{"source": "broker", "topic": "plant/{asset}/{metric}"}]
+    settings = {"tools": {}, "roles": {}, "auth": {}, "modules": []}
+    works = Works(tmp_path, sources={"broker": {"url": mosquitto.url}}, plant={"live": live}, **settings)
+    with stdio_server(works.file) as server:
+        answer = server.exchange(request("tools/call", call("get_telemetry", asset_id="PUMP-1")))
+        assert answer["result"]["structuredContent"]["series"][0]["latest"]["value"] == 7
+        server.process.stdin.close()
+        assert server.process.wait(PATIENCE) == 0
+    assert "Traceback" not in server.log

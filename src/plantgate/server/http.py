@@ -12,7 +12,7 @@ from typing import cast
 import uvicorn
 
 from plantgate.config.settings import Config
-from plantgate.runtime import Runtime
+from plantgate.runtime import Runtime, require_roles
 from plantgate.server import loop
 from plantgate.server.app import App
 from plantgate.server.connection import Connection
@@ -21,7 +21,11 @@ from plantgate.server.launch import Launch
 
 
 async def serve_http(config: Config, launch: Launch, on_ready: Callable[[], None]) -> None:
-    async with Runtime(config) as runtime:
+    # A worker that replaces a dead one reads the file anew, and must not take on what a reload would refuse.
+    if launch.has_roles:
+        require_roles(config)
+    launch.vet(config)
+    async with Runtime(config, launch.vet) as runtime:
         serving = Serving(runtime, launch.role, launch.claims)
         if launch.token or launch.anonymous:
             serving.local_caller()

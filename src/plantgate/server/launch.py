@@ -22,8 +22,13 @@ class Launch:
     address: str
     token: str | None
     anonymous: bool
+    has_roles: bool
     role: str | None
     claims: dict[str, Claim]
+
+    def vet(self, config: Config) -> None:
+        if self.anonymous:
+            _refuse_a_public_url(config)
 
     def announcement(self, config: Config) -> str:
         lines = [f"Serving MCP at {self.address}/mcp"]
@@ -42,15 +47,20 @@ def prepare(config: Config, host: str, port: int, no_auth: bool, role: str | Non
     signs_in = config.auth.signs_in and not no_auth
     if signs_in and (role or claims):
         raise SetupError("With auth.keys or auth.oidc, each token says who is calling. Leave out --role and --claim.")
-    if no_auth and config.http.public_url and not is_loopback(urlsplit(config.http.public_url).hostname):
-        raise SetupError("--no-auth is for loopback only, and http.public_url says that others reach this server.")
+    if no_auth:
+        _refuse_a_public_url(config)
     if config.http.tls:
         _check_tls(config)
     listener = _listen(host, port, signs_in, no_auth)
     scheme = "https" if config.http.tls else "http"
     address = f"{scheme}://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
     token = None if signs_in or no_auth else secrets.token_urlsafe(32)
-    return Launch(listener, host, address, token, no_auth, role, claims)
+    return Launch(listener, host, address, token, no_auth, bool(config.roles), role, claims)
+
+
+def _refuse_a_public_url(config: Config) -> None:
+    if config.http.public_url and not is_loopback(urlsplit(config.http.public_url).hostname):
+        raise SetupError("--no-auth is for loopback only, and http.public_url says that others reach this server.")
 
 
 def _on_loopback(listener: socket.socket) -> bool:

@@ -33,7 +33,7 @@ def bearer(authorization: bytes | None) -> str | None:
 
 
 class SignIn:
-    """`token` stands for the local caller while the config has neither keys nor OIDC. `anonymous` needs no token."""
+    """`token` stands for the local caller until the config has keys or OIDC. `anonymous` needs no token."""
 
     def __init__(
         self, serving: Serving, token: str | None, anonymous: bool, on_revoked: Callable[[str], None] = lambda _: None
@@ -58,7 +58,7 @@ class SignIn:
         digest = key_digest(token)
         if caller := self._keys.get(digest):
             return caller
-        if digest == self._token_digest and not self._serving.runtime.config.auth.signs_in:
+        if digest == self._token_digest:
             return self._serving.local_caller()
         if self.provider and (claims := self.provider.remembered(token, self.provider.settings.audience)):
             with suppress(SignInError):
@@ -116,6 +116,8 @@ class SignIn:
         for digest in self._keys.keys() - keys.keys():
             self._on_revoked(self._keys[digest].name)
         self._keys = keys
+        if auth.signs_in:
+            self._token_digest = None
         if auth.oidc != (self.provider and self.provider.settings):
             self.provider = Provider(auth.oidc) if auth.oidc else None
 
