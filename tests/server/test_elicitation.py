@@ -4,6 +4,7 @@ from contextlib import asynccontextmanager
 
 import mcp_types as types
 import pytest
+from mcp import MCPError
 
 from tests.support.actions import key_of
 from tests.support.serving import MODERN, http_server, local_client, stdio_client
@@ -85,30 +86,34 @@ async def test_an_answer_counts_once_and_only_for_the_question_that_was_asked(si
 
         async def send(sent, state=None, by="operator", answered=True):
             async with server.client(key_of(by), elicitation_callback=Person()) as client:
-                return await client.session.call_tool(
-                    "restart_gateway",
-                    sent,
-                    input_responses={"approval": YES} if answered else None,
-                    request_state=state,
-                    allow_input_required=True,
-                )
+                try:
+                    return await client.session.call_tool(
+                        "restart_gateway",
+                        sent,
+                        input_responses={"approval": YES} if answered else None,
+                        request_state=state,
+                        allow_input_required=True,
+                    )
+                except MCPError as error:
+                    return error.code
 
         state = (await send(arguments(), answered=False)).request_state
         action_id = (await site.restart())["action_id"]
+        for incomplete in (await send(arguments()), await send(arguments(), state, answered=False)):
+            assert incomplete.request_state == state
         for astray in (
-            await send(arguments()),
             await send(arguments(), action_id),
             await send(arguments("k2"), state),
             await send(arguments("k3", "GW-8"), state),
             await send(arguments(), state, by="supervisor"),
         ):
-            assert isinstance(astray, types.InputRequiredResult)
+            assert astray == types.INVALID_PARAMS
         assert (await send(arguments(gateway_id="GW-8"), state)).structured_content["error"] == "conflict"
         assert (await send(arguments(), state, by="acme-bot")).structured_content["status"] == "pending_approval"
         assert site.api.writes == []
 
         assert [(await send(arguments(), state)).structured_content["status"] for _ in range(3)] == ["done"] * 3
-        assert isinstance(await send(arguments("k4"), state), types.InputRequiredResult)
+        assert await send(arguments("k4"), state) == types.INVALID_PARAMS
 
         async with server.client(key_of("operator"), mode="legacy", elicitation_callback=Person()) as older:
             pending = (await older.call_tool("restart_gateway", arguments("k5"))).structured_content

@@ -41,11 +41,8 @@ async def call_action(
     if review.obstacle:
         return result
 
-    if not _retries(ctx):
-        answer = await _ask_and_wait(ctx, review)
-    elif compare_digest((params.request_state or "").encode(errors="replace"), review.entry.request.challenge.encode()):
-        answer = (params.input_responses or {}).get(_QUESTION)
-    else:
+    answer = _answer_in(ctx, params, review) if _retries(ctx) else await _ask_and_wait(ctx, review)
+    if answer is None and _retries(ctx):
         form = types.ElicitRequestFormParams(message=_message(review), requested_schema=_FORM)
         return types.InputRequiredResult(
             input_requests={_QUESTION: types.ElicitRequest(params=form)}, request_state=review.entry.request.challenge
@@ -76,6 +73,16 @@ def _can_ask(ctx: Context, action: str) -> bool:
     has_forms = offered is not None and (offered.form is not None or offered.url is None)
     may_approve = gate_of(ctx).access(origin_of(ctx).caller).may_approve(action)
     return has_forms and may_approve and (_retries(ctx) or ctx.session.can_send_request)
+
+
+def _answer_in(ctx: Context, params: types.CallToolRequestParams, review: Review) -> object:
+    """An answer counts only with the state that its question was sent with."""
+    if params.request_state is None:
+        return None
+    if not compare_digest(params.request_state.encode(errors="replace"), review.entry.request.challenge.encode()):
+        gate_of(ctx).record(origin_of(ctx), "approvals/approve", Code.REFUSED, action_id=review.entry.id)
+        raise MCPError(types.INVALID_PARAMS, "This requestState is not that of this request. Call again without it.")
+    return (params.input_responses or {}).get(_QUESTION)
 
 
 async def _ask_and_wait(ctx: Context, review: Review) -> object:
