@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from plantgate.core.errors import GateError
+from plantgate.core.errors import GateError, SetupError
 from tests.support.actions import both_ledgers
 
 pytestmark = pytest.mark.anyio
@@ -65,6 +65,13 @@ async def test_a_role_that_only_approves_needs_no_tables(site):
     site.config["roles"]["lead"] = {"approves": ["restart_gateway"]}
     await (await site.open()).restart()
     assert await waiting_for(site, "acme-lead") == ["k1"]
+
+
+async def test_a_restricted_approver_who_could_see_no_target_is_a_config_error(site):
+    site.config["roles"]["lead"]["tables"] = {"erp.commands": {"hide": ["command"]}}
+    site.config["roles"]["lead"]["tools"] = []
+    with pytest.raises(SetupError, match=r"yaml:\d+: Role lead approves restart_gateway.*Add erp.equipment"):
+        await site.open()
 
 
 async def test_an_approver_is_shown_the_target_under_their_own_rules(site):

@@ -29,12 +29,16 @@ def problems(
             found += [f"{place}: Role {name}, {grant}: {text}" for text in _of_grant(config, access, grant, rule)]
         place = config.place("roles", name, "tools")
         for tool, statements in tools_by_role.get(name, {}).items():
-            if lacking := sorted({table for each in statements for table in _lacking(config, access, each)}):
+            if lacking := tables_lacking(config, access, statements):
                 found.append(
                     f"{place}: Role {name} has the tool {tool}, which reads {', '.join(lacking)}. "
                     "Add what it reads to the role's `tables`, or take the tool out."
                 )
     return found
+
+
+def tables_lacking(config: Config, access: Access, statements: Sequence[Statement]) -> list[str]:
+    return sorted({table for each in statements for table in _lacking(config, access, each)})
 
 
 async def problems_in_catalog(databases: Databases, access: Access, source: str) -> list[str]:

@@ -24,7 +24,12 @@ def tools_by_role(services: Services, policy: Policy) -> dict[Access, Mapping[st
         for access in policy.roles.values()
     }
     reads = {access.role_name: {name: tool.reads for name, tool in share.items()} for access, share in shares.items()}
-    if problems := [*_unknown_grants(services.config, tools), *grants.problems(services.config, policy, reads)]:
+    problems = [
+        *_unknown_grants(services.config, tools),
+        *grants.problems(services.config, policy, reads),
+        *_blind_approvers(services, policy, tools),
+    ]
+    if problems:
         raise SetupError("\n".join(problems))
     return shares
 
@@ -42,6 +47,20 @@ def _every_tool(services: Services) -> dict[str, Tool]:
 
 def _granted(access: Access, tool: Tool) -> bool:
     return access.may_request(tool.name) if tool.is_action else access.may_call(tool.name)
+
+
+def _blind_approvers(services: Services, policy: Policy, tools: Mapping[str, Tool]) -> Iterator[str]:
+    """A restricted role is shown only the requests whose assets it can see."""
+    config = services.config
+    for role_name, access in policy.roles.items():
+        for index, name in enumerate(access.role.approves if access.restricted else ()):
+            aimed = name in tools and any(each.type == "asset" for each in tools[name].parameters.values())
+            if aimed and (lacking := grants.tables_lacking(config, access, services.plant.assets.reads)):
+                yield (
+                    f"{config.place('roles', str(role_name), 'approves', index)}: Role {role_name} approves {name}, "
+                    f"but cannot see its targets, so it would be shown no request. Add {', '.join(lacking)} to the "
+                    "role's `tables`."
+                )
 
 
 def _unknown_grants(config: Config, tools: Mapping[str, Tool]) -> Iterator[str]:
