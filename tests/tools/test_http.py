@@ -66,6 +66,20 @@ async def test_an_answer_says_when_it_is_not_everything(site, orders):
     assert await truncated(1, **{"@odata.nextLink": "/page/2"})
 
 
+async def test_an_echoed_credential_is_hidden_and_an_ordinary_header_is_not(site, orders):
+    site.config["sources"]["cmms"] = {
+        "url": f"{site.api.url}/api?api_key=in/the-url&api-version=2026-03-01",
+        "headers": {"X-Site": "rotterdam", "X-Version": "4", "X-Odd": "0123456789abcdefghijklmn"},
+    }
+    row = {"site": "rotterdam", "due": "2026-03-01", "odd": "0123456789abcdefghijklmn"}
+    site.api.answer = lambda received: (200, {"page": {"items": [row | {"self": received.path}]}})
+    await site.open()
+    [[*values, link]] = (await site.ask("orders", asset_id="GW-7", search="x"))["rows"]
+    assert (values, "api_key=***&" in link) == (["rotterdam", "2026-03-01", "***"], True)
+    site.api.answer = lambda _: (404, b"")
+    assert "HTTP 404" in (await site.ask("orders", asset_id="GW-7"))["message"]
+
+
 async def test_bad_responses_are_clear_errors(site, orders):
     await site.open()
     for answer, code, cause in (

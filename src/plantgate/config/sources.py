@@ -1,6 +1,7 @@
 """The `sources` section: one vocabulary for every engine."""
 
 import os
+import re
 from ipaddress import ip_address
 from pathlib import Path
 from typing import Literal, Self
@@ -106,6 +107,16 @@ class SourceSettings(Section):
             host = host or options.get("host") or os.environ.get("PGHOST")
         return "off" if scheme in ("mqtt", "http") or _is_this_machine(host) else "verify"
 
+    @property
+    def credentials(self) -> list[str]:
+        """The password, and what looks like one in a header or the URL. Hiding a site or a version would spoil data."""
+        sent = [(name, value.get_secret_value()) for name, value in self.headers.items()]
+        if self.engine == "http":
+            sent += parse_qsl(self.address.query)
+        words = [(name, word) for name, value in sent for word in value.split()[-1:]]
+        found = [word for name, word in words if _looks_secret(name, word)]
+        return [*filter(None, [self.login[1]]), *found]
+
     @model_validator(mode="after")
     def _locate(self, info: ValidationInfo) -> Self:
         self._folder = config_folder(info)
@@ -114,8 +125,8 @@ class SourceSettings(Section):
         if self.url is not None:
             self._check_url()
         self._check_keys()
-        for secret in (self.login[1], *(value.get_secret_value() for value in self.headers.values())):
-            remember_secret(secret or "")
+        for secret in self.credentials:
+            remember_secret(secret)
         return self
 
     def _check_url(self) -> None:
@@ -157,6 +168,14 @@ class SourceSettings(Section):
             raise ValueError(f"{self.address.scheme} means TLS. Remove `tls: off`, or drop the scheme's final s.")
         if self.address.scheme == "http" and self.tls_mode != "off":
             raise ValueError("An http URL is never encrypted. Start it with https, or remove the `tls` keys.")
+
+
+def _looks_secret(name: str, value: str) -> bool:
+    if name.lower().startswith(("accept", "content-", "user-agent")):
+        return False
+    return len(value) >= 20 or bool(
+        re.search("auth|key|token|secret|pass|pwd|cookie|session|sig|credential", name, re.I)
+    )
 
 
 def _is_this_machine(host: str | None) -> bool:

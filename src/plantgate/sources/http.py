@@ -10,6 +10,7 @@ from collections.abc import Mapping
 from contextlib import aclosing
 from dataclasses import dataclass
 from typing import Any
+from urllib.parse import quote
 
 import httpx2
 
@@ -24,9 +25,8 @@ from plantgate.sources.values import parse_json
 
 MOST_RESPONSE_BYTES = 4_000_000
 _QUOTED_CHARACTERS = 300
-# A shorter header value, such as a version, would match ordinary data.
+# A shorter one would match ordinary data.
 _SHORTEST_CREDENTIAL = 8
-_PLAIN_HEADERS = ("accept", "content-", "user-agent")
 _BROKEN = (httpx2.HTTPError, OSError, TimeoutError)
 
 
@@ -57,11 +57,16 @@ class HttpSource(Source):
         self._transports: dict[bool, httpx2.AsyncHTTPTransport] = {}
         self._headers = {key.lower(): value.get_secret_value().strip() for key, value in self.settings.headers.items()}
         username, password = self.settings.login
+        credentials = self.settings.credentials
         if username:
-            self._headers["authorization"] = "Basic " + b64encode(f"{username}:{password or ''}".encode()).decode()
-        values = [value for key, value in self._headers.items() if not key.startswith(_PLAIN_HEADERS)]
-        candidates = (password or "", *(value.rpartition(" ")[2] for value in values))
-        self._credentials = [text for text in candidates if len(text) >= _SHORTEST_CREDENTIAL]
+            credentials.append(b64encode(f"{username}:{password or ''}".encode()).decode())
+            self._headers["authorization"] = f"Basic {credentials[-1]}"
+        self._credentials = [
+            spelling
+            for text in credentials
+            if len(text) >= _SHORTEST_CREDENTIAL
+            for spelling in (text, quote(text, safe=""), text.replace("/", "\\/"))
+        ]
 
     async def get(self, path: str, query: Mapping[str, str], deadline: float) -> Document:
         exchange = _Exchange()
