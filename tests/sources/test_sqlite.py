@@ -176,3 +176,14 @@ async def test_a_writable_source_changes_rows_and_nothing_else(file, make_source
     assert await write(source, "delete from t where id = 9") == 0
     assert (await failure(write(source, "drop table t"))).code is Code.REFUSED
     assert file.query("select * from t") == [(1,)]
+
+
+async def test_a_file_that_cannot_be_written_is_not_blamed_on_the_statement(file, make_source, tmp_path):
+    # SQLite only reads a file whose write version it does not know. Permissions would not stop root.
+    with next(tmp_path.glob("*.db")).open("r+b") as stream:
+        stream.seek(18)
+        stream.write(b"\x03")
+
+    error = await failure(write(make_source(file.settings["url"], writable=True), "delete from t"))
+
+    assert (error.code, "write the file" in error.hint) == (Code.SOURCE_UNAVAILABLE, True)

@@ -41,6 +41,7 @@ class _SqliteConnection(ThreadedConnection):
         super().__init__()
         self._source = source
         self._file = file
+        self._writable = writable
         self._allowed = _READING | _WRITING if writable else _READING
         self._uri = f"{file.absolute().as_uri()}?mode={'rw' if writable else 'ro'}"
         self._database: sqlite3.Connection | None = None
@@ -95,7 +96,7 @@ class _SqliteConnection(ThreadedConnection):
             except (sqlite3.Error, MemoryError, OverflowError, ValueError) as error:
                 # SQLite's own wait for a lock cannot be interrupted, so it waits in short turns.
                 if _code(error) != sqlite3.SQLITE_BUSY or self._interrupted or time.monotonic() > give_up:
-                    raise _failure(self._source, error) from None
+                    raise _failure(self._source, error, self._writable) from None
 
     def _current_file(self) -> sqlite3.Connection:
         """An open connection would go on reading a file that has been replaced or copied over."""
@@ -169,7 +170,7 @@ def _code(error: Exception) -> int:
     return int(getattr(error, "sqlite_errorcode", 0)) & 0xFF
 
 
-def _failure(source: str, error: Exception) -> GateError:
+def _failure(source: str, error: Exception, writable: bool) -> GateError:
     code = _code(error)
     if isinstance(error, MemoryError):
         return failures.too_large(f"SQLite may use {_MOST_MEMORY >> 20} MiB")
@@ -177,6 +178,8 @@ def _failure(source: str, error: Exception) -> GateError:
         return failures.too_large(f"a value is larger than {MOST_VALUE_BYTES >> 20} MiB")
     if code == sqlite3.SQLITE_BUSY:
         return failures.unavailable(source, error, "Its owner is writing. Try again; in WAL mode, readers never wait.")
+    if code == sqlite3.SQLITE_READONLY and writable:
+        return failures.unavailable(source, error, "The operator must let the server write the file and its folder.")
     if code in _UNREADABLE_FILE or getattr(error, "sqlite_errorname", "").startswith("SQLITE_READONLY_"):
         hint = f"Check that `sources.{source}.url` names a SQLite file, and that it and its folder are accessible."
         return failures.unavailable(source, error, hint)
