@@ -7,6 +7,7 @@ Everything runs on loopback, and stops by itself. Exits 1 if a promise was broke
 
 import argparse
 import asyncio
+import logging
 import sys
 import time
 from collections import Counter
@@ -34,6 +35,8 @@ from tests.support.serving import http_server
 CLIENTS = 64
 CALM_SECONDS = 8
 OUTAGE_SECONDS = 5
+# A busy event loop's delay in noticing a deadline and ending the call.
+STOPPING_SECONDS = 0.25
 # The clients' own queueing, on a machine that they share with the servers.
 GRACE_SECONDS = 1
 
@@ -90,8 +93,20 @@ async def soak(seconds, file, servers, broker, disturbances):
             publish_and_sample(broker, processes, until),
             *(client.run(until) for client in clients),
         )
+        tally.calm = True
+        for client in clients:
+            await client.finish()
+    return tally, faults, samples
+
+
+def missed_faults(faults, servers):
     print("Faults:", dict(faults))
-    return tally, samples
+    if len(faults) < 4:
+        yield "The run was too short for all four faults. Give it 60 seconds or more."
+    for server in servers:
+        if (reloads := server.log.count("The config was reloaded.")) != faults["reload_config"]:
+            yield f"A replica reloaded {reloads} times."
+        yield from [line for line in server.log.splitlines() if '"traceback"' in line][:5]
 
 
 def broken_promises(tally, samples, effects, audit):
@@ -100,24 +115,32 @@ def broken_promises(tally, samples, effects, audit):
     for (_, _, outcome), number in tally.answers.items():
         outcomes[outcome] += number
     print(f"Answers: {outcomes.total():,} {dict(outcomes)}. Wrong or leaked: {len(tally.faults)}.")
-    if outcomes["ok"] < outcomes.total() / 2:
-        yield "Most calls failed, so the servers did not recover."
 
-    print(f"Slowest call: {tally.slowest:.2f} s, with a deadline of {plant.DEADLINE_SECONDS} s.")
-    if tally.slowest > plant.DEADLINE_SECONDS + GRACE_SECONDS:
+    records = list(read_records(audit))
+    calls = [record for record in records if "step" not in record and record["caller"].startswith("key:")]
+    inside = max(record["duration_ms"] for record in calls) / 1000
+    print(
+        f"Slowest call, with a deadline of {plant.DEADLINE_SECONDS} s: "
+        f"{inside:.2f} s in the server, {tally.slowest:.2f} s for its client."
+    )
+    if inside > plant.DEADLINE_SECONDS + STOPPING_SECONDS or tally.slowest > plant.DEADLINE_SECONDS + GRACE_SECONDS:
         yield "A call outlived its deadline."
 
-    calls = (record for record in read_records(audit) if "step" not in record and record["caller"].startswith("key:"))
     recorded = Counter((record["caller"], record["tool"], record["outcome"]) for record in calls)
     print(f"Audit records of these calls: {recorded.total():,}.")
     if recorded != tally.answers:
         yield f"Answers with no record: {tally.answers - recorded}. Records with no answer: {recorded - tally.answers}."
 
     print(f"Actions: {dict(Counter(tally.statuses.values()))}. Effects: {effects.total()}.")
-    for ticket in tally.approved | set(effects):
-        allowed = {"done": (1,), "unknown": (0, 1), None: (0, 1)}.get(tally.statuses.get(ticket), (0,))
+    for ticket in tally.approved.keys() | effects.keys():
+        allowed = {"done": (1,), "unknown": (0, 1)}.get(tally.statuses.get(ticket), (0,))
         if effects[ticket] not in allowed or ticket not in tally.approved:
             yield f"An action that is {tally.statuses.get(ticket)} had {effects[ticket]} effects."
+    steps = {(record["action_id"], record["step"]) for record in records if "step" in record}
+    for ticket, status in tally.statuses.items():
+        for step in ("pending_approval", "approved", status):
+            if (tally.approved[ticket], step) not in steps:
+                yield f"Action {tally.approved[ticket]} has no record of the step {step}."
 
     quarter = len(samples) // 4
     for replica in zip(*samples, strict=True):
@@ -134,6 +157,8 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--seconds", type=int, default=300)
     seconds = parser.parse_args().seconds
+    # The publisher logs an error each time that it disconnects.
+    logging.getLogger("paho").setLevel(logging.CRITICAL)
     with ExitStack() as stack:
         folder = Path(stack.enter_context(TemporaryDirectory()))
         postgres, broker, downstream = map(stack.enter_context, (PostgresServer(), Mosquitto(), plant.Downstream()))
@@ -148,11 +173,10 @@ def main():
 
         write_config()
         servers = [stack.enter_context(http_server(file)) for _ in range(2)]
-        tally, samples = asyncio.run(
+        tally, faults, samples = asyncio.run(
             soak(seconds, file, servers, broker, lambda until: disturb(postgres, proxy, broker, write_config, until))
         )
-        broken = list(broken_promises(tally, samples, downstream.effects, audit))
-        broken += [line for server in servers for line in server.log.splitlines() if '"traceback"' in line][:5]
+        broken = [*missed_faults(faults, servers), *broken_promises(tally, samples, downstream.effects, audit)]
     print(*broken or ["Every promise held."], sep="\n")
     sys.exit(bool(broken))
 
