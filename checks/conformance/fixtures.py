@@ -47,3 +47,9 @@ def test_trigger_tool_change() -> str:
 def test_trigger_prompt_change() -> str:
     """Makes the server reload."""
     return test_trigger_tool_change()
+
+
+@plantgate.action
+def restart() -> str:
+    """Asks for approval, and changes nothing."""
+    return "Done."

@@ -9,18 +9,15 @@
   - server-stateless:sep-2575-server-rejects-undeclared-capability
   - server-stateless:sep-2575-missing-capability-http-400
 
-? The one thing that Plantgate asks a user is to approve an action, with one fixed form. An action needs an
-  idempotency_key, which the suite's calls lack.
+? The one thing that Plantgate asks a user is to approve an action, in one round of one form named `approval`.
+  These want other names, more forms or rounds, or a question from a prompt.
 : - input-required-result-basic-elicitation
-  - input-required-result-request-state
   - input-required-result-multiple-input-requests
   - input-required-result-multi-round
-  - input-required-result-missing-input-response
   - input-required-result-non-tool-request
-  - input-required-result-result-type
-  - input-required-result-tampered-state
-  - input-required-result-ignore-extra-params
-  - input-required-result-validate-input
+
+? An answer counts only with the requestState of its question. This one sends none, and is asked again.
+: - input-required-result-ignore-extra-params
 
 ? HTTP has no sessions, so that any replica can answer any request. An older client cannot be asked anything
   there, and cannot resume a stream.
@@ -31,9 +28,8 @@
   - server-sse-polling
   - server-sse-multiple-streams:server-sse-multiple-streams-session
 
-? An answer is one JSON object. The only other content is the chart of get_telemetry, which a fixture cannot return.
-: - tools-call-image
-  - tools-call-audio
+? An answer is one JSON object. The only other content is the chart of get_telemetry.
+: - tools-call-audio
   - tools-call-embedded-resource
   - tools-call-mixed-content
 
@@ -41,10 +37,8 @@
 : - prompts-get-embedded-resource
   - prompts-get-with-image
 
-? Resources are text under schema://, asset:// and guide://, and a config cannot serve the suite's test:// addresses.
-: - resources-read-text
-  - resources-read-binary
-  - resources-templates-read
+? Resources are text.
+: - resources-read-binary
 
 ? Resources are read afresh each time, and cannot be subscribed to.
 : - resources-subscribe
