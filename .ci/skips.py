@@ -3,8 +3,12 @@
 import sys
 from xml.etree import ElementTree
 
-# No package of SQL Server exists for CI, and Trino's is too large for every run.
-EXPECTED = ("PLANTGATE_TEST_SQLSERVER_URL", "PLANTGATE_TEST_TRINO")
+EXPECTED = (
+    "PLANTGATE_TEST_SQLSERVER_URL is not set",  # No package of SQL Server installs in CI.
+    "PLANTGATE_TEST_TRINO_HOME is not set",  # Trino is too large for every run.
+    "MySQL only warns of a bad cast",
+    "every ClickHouse stamp is an instant",
+)
 
 unexpected = [
     f"{case.get('classname')}::{case.get('name')} was skipped: {skip.get('message')}"

@@ -48,7 +48,7 @@ class AuditTrail:
 
     def ensure_writable(self) -> None:
         try:
-            self._current_file()
+            self._open()
         except OSError as error:
             raise _unwritable(error) from error
 
