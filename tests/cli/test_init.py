@@ -181,3 +181,29 @@ def test_readings_meet_a_limit_that_is_spelled_in_another_way(header, row):
     init(".")
     [check] = ask("check_thresholds", **MAY)["checks"]
     assert (check["verdict"], check["max"]) == ("breach", 90)
+
+
+def test_a_file_for_each_machine_takes_the_ids_of_the_limits():
+    for name, base in (("log PUMP-01.csv", 15), ("log PUMP-01-B.csv", 17)):
+        save(name, "time,temperature\n" + hourly(lambda at, n, base=base: f"{at},{n + base}"))
+    save("limits.csv", "asset,metric,high\nPUMP-01,temperature,5\nPUMP-01-B,temperature,5\n")
+    assert "asset_id=PUMP-01" in init(".")
+    found = {check["asset_id"]: check["max"] for check in ask("check_thresholds", **MAY)["checks"]}
+    assert found == {"PUMP-01": 24, "PUMP-01-B": 26}
+
+
+def test_exports_that_overlap_and_marks_for_no_reading_do_not_count():
+    header = "time,asset,flow,balance\n"
+    save("log_2026-05-20.csv", header + hourly(lambda at, n: f"{at},P1,2,{-999 + n}"))
+    save("log_2026-05-21.csv", header + hourly(lambda at, n: f"{at},P1,2,{-999 + n}") + "2026-05-21 00:00,P1,-9999,0\n")
+    init(".")
+    assert [(one["count"], one["min"]["value"]) for one in (series("P1", "flow"), series("P1", "balance"))] == [
+        (10, 2),
+        (11, -999),
+    ]
+
+
+def test_day_numbers_are_the_time_of_a_file_with_no_other():
+    save("log.csv", "time,asset,flow\n46162.25,P1,7\n")
+    assert "day numbers" in init("log.csv")
+    assert series("P1")["max"] == {"value": 7, "time": "2026-05-20T06:00:00+02:00"}

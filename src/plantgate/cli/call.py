@@ -37,6 +37,8 @@ def command(
         plantgate call check_thresholds asset_id=TURBINE-04
         plantgate call get_telemetry asset_id=TURBINE-04 start=-7d --chart week.png
     """
+    if chart and tool != "get_telemetry":
+        raise click.UsageError("--chart goes with get_telemetry.")
     values = dict(pairs(arguments)) | ({"chart": "true"} if chart else {})
     start_logging(calls=False)
     with redirect_stdout(sys.stderr):  # A print in a procedure must not spoil the answer.

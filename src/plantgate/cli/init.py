@@ -104,7 +104,7 @@ def _report(draft: Draft, output: Path, zone: str, guessed_zone: bool) -> None:
         found.append(f"{'SQL only':<10}  {_some(others)}")
     section("Found", found)
 
-    guesses = [
+    guesses = draft.guesses + [
         guess if entry.united else f"{entry.table.label}: {guess}" for entry in entries for guess in entry.guesses
     ]
     guesses += [
@@ -142,9 +142,7 @@ def _some(names: list[str], most: int = _MOST_NAMES) -> str:
 def _first_question(entries: list[Entry]) -> list[str]:
     for entry in entries:
         if entry.part == "telemetry":
-            assets = (
-                entry.table.values(entry.columns["asset"]) if "asset" in entry.columns else [entry.table.table.name]
-            )
+            assets = entry.table.values(entry.columns["asset"]) if "asset" in entry.columns else [entry.only_asset]
             if assets:
                 return ["get_telemetry", f"asset_id={assets[0]}"]
     return ["find_incidents" if any(entry.part == "incidents" for entry in entries) else "list_tables"]

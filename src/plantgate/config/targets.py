@@ -93,6 +93,8 @@ def _expand(target: str) -> list[Path]:
         found = [file for file in matching(path / "*") if file.suffix.lower() in DATA_ENDINGS or _database_scheme(file)]
         found = [file for file in found if not re.match(r"(?i)(readme|licen[sc]e|notice)\b", file.name)]
         problem = f"The folder {target} holds no data files ({', '.join(DATA_ENDINGS)})."
+        if not found and any(inner.is_dir() for inner in path.iterdir()):
+            raise SetupError(f'{problem} For the folders in it, name a pattern: "{Path(target) / "**" / "*.csv"}".')
     else:
         # Windows shells pass a pattern on as it was typed.
         found = matching(path)

@@ -9,13 +9,13 @@ from typing import Any
 from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
 from plantgate.config.targets import config_of, sources_for
+from plantgate.core.catalog import Table
 from plantgate.core.errors import GateError, SetupError
 from plantgate.core.secrets import remember_secret
-from plantgate.onboarding import columns
+from plantgate.onboarding import columns, telemetry
 from plantgate.onboarding.entries import Entry
 from plantgate.onboarding.recognise import recognise
 from plantgate.onboarding.survey import Surveyed, key_of
-from plantgate.onboarding.telemetry import take_names_from_limits, take_units_from_limits
 from plantgate.sources.base import SqlSource
 from plantgate.sources.files.names import names_a_time
 from plantgate.sources.registry import Sources
@@ -41,6 +41,7 @@ class Draft:
     passwords: dict[str, str] = field(default_factory=dict)
     tables: list[Surveyed] = field(default_factory=list)
     entries: list[Entry] = field(default_factory=list)
+    guesses: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
 
@@ -60,14 +61,23 @@ async def draft_for(
         if not draft.tables:
             raise SetupError("\n".join(["No table can be read, so nothing was written.", *draft.warnings]))
         draft.entries = recognise([table for table in draft.tables if table.sample])
-        for limits in (entry for entry in draft.entries if entry.part == "thresholds"):
-            for entry in draft.entries:
-                if entry.part == "telemetry":
-                    take_names_from_limits(entry, limits)
-                    await take_units_from_limits(entry, limits)
+        for entry in draft.entries:
+            if entry.part == "telemetry":
+                await _refine(draft, entry)
     finally:
         await opened.close()
     return draft
+
+
+async def _refine(draft: Draft, readings: Entry) -> None:
+    await telemetry.leave_out_marks(readings)
+    table = readings.table.table
+    if table.kind == "file" and "*" in draft.sources["files"]["files"][table.name]["path"]:
+        await telemetry.leave_out_repeats(readings)
+    for limits in draft.entries:
+        if limits.part == "thresholds":
+            telemetry.take_names_from_limits(readings, limits)
+            await telemetry.take_units_from_limits(readings, limits)
 
 
 def _take_out_passwords(draft: Draft) -> dict[str, dict[str, str]]:
@@ -94,11 +104,16 @@ async def _settle_files(draft: Draft, state: Path, given: Mapping[str, str], ask
     tables = draft.sources["files"]["files"]
     for name, settings in list(tables.items()):
         while True:
-            problem, notes = await _try_table(name, settings, state)
+            problem, table = await _try_table(name, settings, state)
+            notes = table.notes if table else ()
             wanted = [option for option in given if any(f"`{option}" in note for note in notes)]
             if problem and "option" in problem.details:
                 wanted.append(str(problem.details["option"]))
             option = next((option for option in wanted if option not in settings), None)
+            if option is None and table and "time_format" not in settings and _has_only_day_numbers(table):
+                settings["time_format"] = "excel"
+                draft.guesses.append(f"{name}: Its times are a spreadsheet's day numbers.")
+                continue
             if option is None:
                 break
             choices: Any = problem and problem.details.get("choices")
@@ -110,15 +125,21 @@ async def _settle_files(draft: Draft, state: Path, given: Mapping[str, str], ask
         del draft.sources["files"]
 
 
-async def _try_table(name: str, settings: dict[str, Any], state: Path) -> tuple[GateError | None, Sequence[str]]:
+def _has_only_day_numbers(table: Table) -> bool:
+    """Beside a real time, a column such as `run time` more likely counts hours."""
+    timed = any(column.type in ("timestamp", "timestamptz", "date") for column in table.columns)
+    return not timed and any("`time_format: excel`" in note for note in table.notes)
+
+
+async def _try_table(name: str, settings: dict[str, Any], state: Path) -> tuple[GateError | None, Table | None]:
     opened = Sources(config_of({"files": {"files": {name: settings}}}, state))
     source = opened["files"]
     assert isinstance(source, SqlSource)
     try:
         await source.ping()
-        return None, (await source.catalog()).tables[0].notes
+        return None, (await source.catalog()).tables[0]
     except GateError as error:
-        return error, ()
+        return error, None
     finally:
         await opened.close()
 

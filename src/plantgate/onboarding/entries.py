@@ -29,6 +29,8 @@ class Entry:
     guesses: list[str] = field(default_factory=list)
     united: list["Entry"] = field(default_factory=list)
     respelled: dict[str, str] = field(default_factory=dict)
+    only_asset: str | None = None
+    distinct: bool = False
 
     @property
     def sql(self) -> str:
@@ -39,7 +41,7 @@ class Entry:
             cases = " ".join(f"when {_text(old)} then {_text(new)}" for old, new in self.respelled.items())
             selected["metric"] = f"case {selected['metric']} {cases} else {selected['metric']} end"
         items = (sql if sql == spell(name) else f"{sql} as {spell(name)}" for name, sql in selected.items())
-        return f"select {', '.join(items)} from {self.table.sql_name}"
+        return f"select {'distinct ' * self.distinct}{', '.join(items)} from {self.table.sql_name}"
 
     def _union(self) -> str:
         types = {entry.columns["asset"].type if "asset" in entry.columns else "text" for entry in self.united}

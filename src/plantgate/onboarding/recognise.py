@@ -22,10 +22,12 @@ def recognise(tables: Sequence[Surveyed]) -> list[Entry]:
     incidents = next(filter(None, (_as_incidents(table, register) for table in by_name)), None)
 
     entries = [entry for entry in (assets, thresholds, incidents) if entry]
+    naming = ((assets, "id"), (thresholds, "asset"))
+    ids = {str(id) for entry, name in naming if entry for id in entry.table.values(entry.columns[name])}
     for table in rest:
         if not any(entry.table is table for entry in entries):
             events = _as_events(table, register)
-            telemetry = as_telemetry(table, register, alone=len(tables) == 1)
+            telemetry = as_telemetry(table, register, ids, alone=len(tables) == 1)
             # A log of repairs with their costs is not a series of readings.
             if telemetry and not (events and table.named(*_EVENT_WORDS) and "value" not in telemetry.selected):
                 entries.append(telemetry)

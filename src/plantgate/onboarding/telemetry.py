@@ -2,8 +2,11 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Collection
 from contextlib import suppress
+from dataclasses import replace
 from datetime import date, datetime
+from decimal import Decimal
 from itertools import pairwise
 from statistics import median
 from typing import Any
@@ -21,7 +24,9 @@ _QUANTITIES = (
     "temperature", "pressure", "vibration", "flow", "level", "humidity", "power", "energy", "speed", "voltage",
     "current", "torque",
 )  # fmt: skip
-_AGREED = ("asset", "time", "metric", "value", "unit", "quality")
+_LABELS = ("asset", "time", "metric", "unit", "quality")
+_AGREED = (*_LABELS, "value")
+_NO_READING = (-999, -9999, -99999, -999999, -32768)
 _DEFAULT_MAX_AGE_SECONDS = 900
 _MOST_METRICS_COMPARED = 30
 # Each unit with the one that is a thousand times smaller.
@@ -31,7 +36,8 @@ _THOUSANDTH = {
 }  # fmt: skip
 
 
-def as_telemetry(table: Surveyed, assets: Surveyed | None, alone: bool) -> Entry | None:
+def as_telemetry(table: Surveyed, assets: Surveyed | None, ids: Collection[str], alone: bool) -> Entry | None:
+    """`ids` are those that the assets and the limits name."""
     time = columns.time_column(table)
     if time is None:
         return None
@@ -47,8 +53,9 @@ def as_telemetry(table: Surveyed, assets: Surveyed | None, alone: bool) -> Entry
         entry.guesses.append(f"{asset.name} tells the assets apart.")
     entry.take(asset=asset)
     if asset is None:
-        entry.constant("asset", table.table.name)
-        entry.guesses.append(f"No column names an asset, so all rows belong to one called {table.table.name}.")
+        entry.only_asset = _asset_named_by(table.table.name, ids)
+        entry.constant("asset", entry.only_asset)
+        entry.guesses.append(f"No column names an asset, so all rows belong to one called {entry.only_asset}.")
     entry.take_time("time", time)
 
     if value and (metric or measured == [value]):
@@ -64,6 +71,17 @@ def as_telemetry(table: Surveyed, assets: Surveyed | None, alone: bool) -> Entry
             _take_metric(entry, column)
     _allow_for_pace(entry)
     return entry
+
+
+def _asset_named_by(name: str, ids: Collection[str]) -> str:
+    """`log_pump_01` holds PUMP-01. A bare number in a name may be anything."""
+
+    def spaced(text: str) -> str:
+        return f" {' '.join(words(text.lower()))} "
+
+    fits = [id for id in ids if any(map(str.isalpha, id)) and spaced(id) in spaced(name)]
+    widest = [id for id in fits if all(spaced(other) in spaced(id) for other in fits)]
+    return widest[0] if len(widest) == 1 else name
 
 
 def _take_metric(entry: Entry, column: Column) -> None:
@@ -102,6 +120,35 @@ def _seconds(stamp: Any, epoch: str | None) -> float:
 def _duration(seconds: float) -> str:
     minutes = math.ceil(seconds / 60)
     return f"{minutes // 60}h" if minutes % 60 == 0 else f"{minutes}m"
+
+
+async def leave_out_marks(entry: Entry) -> None:
+    """Loggers write -9999 where they have no reading. Files are searched whole, and databases in their sample."""
+    table = entry.table
+    measured = {name: column for name, column in entry.columns.items() if name not in (*_LABELS, "clock")}
+    numbers = {
+        name: [value for value in table.values(column) if isinstance(value, int | float | Decimal)]
+        for name, column in measured.items()
+    }
+    lowest = [min(values, default=None) for values in numbers.values()]
+    if table.table.kind == "file":
+        with suppress(GateError):
+            minima = ", ".join(f"min({entry.selected[name]})" for name in measured)
+            lowest = list((await table.read(f"select {minima} from {table.sql_name}")).rows[0])
+    for (name, values), mark in zip(numbers.items(), lowest, strict=True):
+        if mark in _NO_READING and all(value > mark / 2 for value in values if value != mark):
+            entry.selected[name] = f"nullif({entry.selected[name]}, {int(mark)})"
+            entry.guesses.append(f"{int(mark)} in {measured[name].name} means that there is no reading.")
+
+
+async def leave_out_repeats(entry: Entry) -> None:
+    """For a table of several exports, whose periods may overlap."""
+    with suppress(GateError):
+        once = replace(entry, distinct=True)
+        counts = await entry.table.read(f"select count(*), (select count(*) from ({once.sql})) from ({entry.sql})")
+        if repeats := counts.rows[0][0] - counts.rows[0][1]:
+            entry.distinct = True
+            entry.guesses.append(f"Its files overlap: {repeats:,} repeated rows count once.")
 
 
 def take_names_from_limits(entry: Entry, limits: Entry) -> None:
