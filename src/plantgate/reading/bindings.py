@@ -1,6 +1,7 @@
 """The values that rules need: the caller's claims, and the ids of the caller's assets."""
 
 from collections.abc import Mapping
+from operator import itemgetter
 from typing import Protocol
 
 from plantgate.core.caller import Caller
@@ -12,10 +13,10 @@ from plantgate.reading.statement import Author, Statement
 from plantgate.sql.dialects.engine import Converted
 from plantgate.sql.plan import VISIBLE_ASSETS, AssetsUse, BrokenRuleError, ClaimUse
 from plantgate.sql.template import Slot
-from plantgate.sql.values import converted
+from plantgate.sql.values import all_converted, converted
 
 MAX_VISIBLE_ASSETS = 1_000_000
-_PYTHON_TYPES = {"text": str, "integer": int}
+_CONVERTIBLE = ("text", "integer")
 
 
 class Read(Protocol):
@@ -43,11 +44,9 @@ def claim_value(caller: Caller, use: ClaimUse) -> object:
 
 
 def _as_type(values: list[object], column: ValueType) -> list[object]:
-    if column not in _PYTHON_TYPES:
+    if column not in _CONVERTIBLE:
         return [value for value in values if value is not None]
-    if set(map(type, values)) == {_PYTHON_TYPES[column]}:
-        return Converted(values)
-    return Converted(item for value in values if value is not None and (item := converted(value, column)) is not None)
+    return Converted(all_converted(values, column))
 
 
 class VisibleAssets:
@@ -60,7 +59,7 @@ class VisibleAssets:
         self._found: dict[tuple[object, ...] | None, list[object]] = {}
 
     async def ids(self, use: AssetsUse, values: Mapping[str, object]) -> list[object]:
-        if use.among is not None and use.type in _PYTHON_TYPES:
+        if use.among is not None and use.type in _CONVERTIBLE:
             asked = set(_spread(use.among, values)) - {None}
             found = await self._ids(tuple(_as_type(list(asked), use.type)), use.type)
             # An id that was not found may yet match a visible one, by a collation that ignores case.
@@ -92,7 +91,7 @@ class VisibleAssets:
                 f"This caller sees more than {MAX_VISIBLE_ASSETS:,} assets, too many to carry to another source.",
                 "Name the assets in the query, with = or IN.",
             )
-        return [row[0] for row in found.rows]
+        return list(map(itemgetter(0), found.rows))
 
 
 def _spread(choices: tuple[object, ...], values: Mapping[str, object]) -> list[object]:

@@ -1,6 +1,7 @@
 """Reading a result no further than one row past its budget."""
 
 from collections.abc import Iterable, Sequence
+from itertools import islice
 from typing import Any
 
 from plantgate.core.query import Budget, Rows, ValueType
@@ -30,6 +31,9 @@ class Collector:
         return True
 
     def extend(self, rows: Iterable[Iterable[Any]]) -> bool:
+        rows = iter(rows)
+        if self._room is None:
+            self.rows += map(tuple, islice(rows, self._most_rows - len(self.rows)))
         return all(map(self.add, rows))
 
     def result(self, columns: Sequence[str], types: Sequence[ValueType]) -> Rows:

@@ -1,9 +1,10 @@
 """Which values a column can be compared with, with no risk of an error."""
 
 import re
+from collections.abc import Iterable
 from datetime import date, datetime
 from decimal import Decimal
-from typing import Literal
+from typing import Any, Literal
 
 from plantgate.core.query import ValueType
 from plantgate.sql.dialects.engine import Engine
@@ -12,6 +13,8 @@ Kind = Literal["null", "boolean", "integer", "number", "moment", "text", "moment
 
 _MOMENT = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d{1,6})?(Z|[+-](0\d|1[0-4])(:[0-5]\d)?)?)?)?", re.ASCII)
 _UUID = re.compile(r"[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
+
+_WHOLE_NUMBERS = re.compile(r"(?:(?:0|-?[1-9][0-9]{0,17}+),)*+")
 
 MOMENTS = ("date", "timestamp", "timestamptz")
 
@@ -67,3 +70,17 @@ def converted(value: object, column: ValueType) -> object:
         text = str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
         return int(text) if re.fullmatch(r"0|-?[1-9][0-9]{0,18}", text) and abs(int(text)) < 2**63 else None
     return value
+
+
+def all_converted(values: list[Any], column: ValueType) -> Iterable[object]:
+    """Those that a text or integer column could hold. Lists of one type, which may be long, take no step in Python."""
+    types = set(map(type, values))
+    if column == "text" and types <= {str, int}:
+        return map(str, values) if int in types else values
+    if column == "integer" and types == {int}:
+        return values
+    if column == "integer" and types == {str}:
+        joined = ",".join(values) + ","
+        if joined.count(",") == len(values) and _WHOLE_NUMBERS.fullmatch(joined):
+            return map(int, values)
+    return (item for value in values if value is not None and (item := converted(value, column)) is not None)

@@ -84,6 +84,16 @@ def _each(convert: Convert, value: object) -> object:
     return None if value is None else convert(value)
 
 
+def _each_of(name: ValueType, convert: Convert, value: object) -> object:
+    """A list of ids can be long, and mostly fits as it is."""
+    types = set(map(type, value)) if isinstance(value, list) else None
+    if isinstance(value, list) and (name, types) in (("text", {str}), ("integer", {int})):
+        ends = [min(value), max(value)] if name == "integer" else []
+        if _each(convert, ends) == ends:
+            return value
+    return _each(convert, value)
+
+
 class _Type(NamedTuple):
     """Either `decode` reads the server's text, or the driver's codec is used and `fit` readies a value for it."""
 
@@ -130,7 +140,8 @@ def value_type(oid: int) -> ValueType:
 def parameter_fitter(oid: int, zone: ZoneInfo) -> Convert:
     """Readies any value for a parameter of the type that the server inferred."""
     if oid in _ELEMENT_OF_ARRAY:
-        return partial(_each, parameter_fitter(_ELEMENT_OF_ARRAY[oid], zone))
+        element = _ELEMENT_OF_ARRAY[oid]
+        return partial(_each_of, value_type(element), parameter_fitter(element, zone))
     if oid not in _TYPES:
         return _as_literal
     known = _TYPES[oid]
