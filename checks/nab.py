@@ -16,19 +16,20 @@ import pytest
 
 from tests.support.engines import ENGINES
 from tests.support.serving import stdio_client
+from tests.support.standalone import run_tests
 
 FILE = "machine_temperature_system_failure.csv"
 
 pytestmark = pytest.mark.anyio
 
 
-async def test_csv(folder, tmp_path):
-    source = json.dumps({"timezone": "UTC", "files": {"nab": str(folder / FILE)}})
+async def test_csv(given, tmp_path):
+    source = json.dumps({"timezone": "UTC", "files": {"nab": str(given)}})
     await compare(tmp_path, source, '"timestamp" as time, value as temperature')
 
 
-async def test_engine(folder, tmp_path, engine):
-    with (folder / FILE).open(newline="", encoding="utf-8") as lines:
+async def test_engine(given, tmp_path, engine):
+    with given.open(newline="", encoding="utf-8") as lines:
         rows = [(datetime.fromisoformat(row["timestamp"]), float(row["value"])) for row in csv.DictReader(lines)]
     if engine.name == "clickhouse":
         rows = [(time.replace(tzinfo=UTC), value) for time, value in rows]
@@ -77,22 +78,11 @@ def main():
     if not (options.folder / FILE).is_file():
         parser.error(f"There is no {FILE} in {options.folder}.")
 
-    class Given:
-        @pytest.fixture
-        def folder(self):
-            return options.folder.resolve()
-
-        def pytest_sessionfinish(self, session):
-            if "skipped" in session.config.pluginmanager.get_plugin("terminalreporter").stats:
-                session.exitstatus = pytest.ExitCode.TESTS_FAILED
-
-    # Through pytest, whose fixtures start each engine's server.
     tests = [
         f"{__file__}::test_" + ("csv[asyncio]" if name == "csv" else f"engine[asyncio-{name}]")
         for name in options.engines
     ]
-    quiet = ["-q", "-rA", "--show-capture=no", "-W", "ignore::pytest.PytestAssertRewriteWarning"]
-    return pytest.main([*quiet, "-p", "tests.conftest", *tests], plugins=[Given()])
+    return run_tests(tests, options.folder.resolve() / FILE, "-rA")
 
 
 if __name__ == "__main__":
