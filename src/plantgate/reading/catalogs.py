@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 _AGE_FACTOR, _LEAST_AGE, _MOST_AGE = 1000, 1.0, 30.0
 _REST_FACTOR = 4
 _LONGEST_REST = 1.0
+_REST_THAT_MAY_BE_OWED = 3.0
 
 
 @dataclass(eq=False)
@@ -35,7 +36,7 @@ class CatalogKeeper:
         self._source = source
         self._snapshot: Snapshot | None = None
         self._lock = asyncio.Lock()
-        self._began = self._ended = self._expires = float("-inf")
+        self._began = self._rested = self._expires = float("-inf")
 
     async def current(self) -> Snapshot:
         """While one call renews an old snapshot, the others go on with it."""
@@ -46,20 +47,24 @@ class CatalogKeeper:
     async def fresh(self) -> Snapshot:
         """Read after this call began. Calls that wait together share one reading.
 
-        Each reading is followed by a rest, so that a stream of unknown names cannot keep the engine busy.
+        Each reading earns a rest, so that a stream of unknown names cannot keep the engine busy. A few in a row need
+        not wait for it.
         """
         asked = time.monotonic()
         async with self._lock:
             if self._snapshot:
-                rest = self._ended + _REST_FACTOR * (self._ended - self._began) - time.monotonic()
                 if self._began > asked:
                     return self._snapshot
+                rest = self._rested - _REST_THAT_MAY_BE_OWED - time.monotonic()
                 await asyncio.sleep(min(max(rest, 0), _LONGEST_REST))
             began = time.monotonic()
             catalog = await self._source.catalog()
-            self._began, self._ended = began, time.monotonic()
+            took = time.monotonic() - began
+            self._began = began
+            owed = min(max(self._rested - began, 0), _REST_THAT_MAY_BE_OWED)
+            self._rested = began + took + owed + min(_REST_FACTOR * took, _LONGEST_REST)
             # The cheaper a catalog is to read, the sooner a change to it is noticed.
-            self._expires = self._ended + min(max(_AGE_FACTOR * (self._ended - began), _LEAST_AGE), _MOST_AGE)
+            self._expires = began + took + min(max(_AGE_FACTOR * took, _LEAST_AGE), _MOST_AGE)
             if not self._snapshot or catalog != self._snapshot.catalog:
                 self._snapshot = Snapshot(catalog, self._snapshot.number + 1 if self._snapshot else 0)
             return self._snapshot
