@@ -40,7 +40,7 @@ class Connection(HttpToolsProtocol):
         if self._call is not None:
             self._call.cancel()
 
-    def data_received(self, data: bytes) -> None:
+    def data_received(self, data: bytes | memoryview) -> None:
         data, self._held = self._held + data, b""
         if self._call is not None:
             # A pipelined request waits its turn.
