@@ -16,7 +16,7 @@ from plantgate.policy.access import Access, Policy
 from plantgate.reading.reader import Reader
 from plantgate.throttle import Throttle
 from plantgate.tools.arguments import validate
-from plantgate.tools.instructions import instructions
+from plantgate.tools.library.instructions import instructions
 from plantgate.tools.registry import tools_by_role
 from plantgate.tools.services import Services
 from plantgate.tools.tool import Call, Tool

@@ -2,8 +2,8 @@
 
 import pytest
 
-from plantgate.tools.completion import complete_prompt, complete_resource
-from plantgate.tools.resources import read_resource
+from plantgate.tools.library.completion import complete_prompt, complete_resource
+from plantgate.tools.library.resources import read_resource
 from tests.support.engines.sqlite import Sqlite
 from tests.support.two_tenants import ACME, two_tenants
 

@@ -9,9 +9,9 @@ from plantgate.core.answer import Body, Reply
 from plantgate.core.errors import Code
 from plantgate.gate import Operation
 from plantgate.server.context import Context, Serving, gate_of, origin_of
-from plantgate.tools.completion import complete_prompt, complete_resource
-from plantgate.tools.prompts import get_prompt, prompts
-from plantgate.tools.resources import JSON, Resource, read_resource, resources
+from plantgate.tools.library.completion import complete_prompt, complete_resource
+from plantgate.tools.library.prompts import get_prompt, prompts
+from plantgate.tools.library.resources import JSON, Resource, read_resource, resources
 
 
 def register(server: Server[Serving]) -> None:

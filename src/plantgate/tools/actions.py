@@ -14,8 +14,8 @@ from plantgate.config.parameters import Parameter
 from plantgate.core.answer import Answer, Body
 from plantgate.store.ledger import Ledger, open_store
 from plantgate.store.ledger.entry import Entry, Status
-from plantgate.tools.binding import Binder
-from plantgate.tools.configured import ConfiguredAction
+from plantgate.tools.declared.action import ConfiguredAction
+from plantgate.tools.declared.binding import Binder
 from plantgate.tools.procedures import procedure_actions
 from plantgate.tools.services import Services
 from plantgate.tools.tool import Arguments, Call, Tool

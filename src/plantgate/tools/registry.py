@@ -7,7 +7,9 @@ from plantgate.core.errors import SetupError
 from plantgate.core.suggest import did_you_mean
 from plantgate.policy.access import Access, Policy
 from plantgate.reading import grants
-from plantgate.tools import actions, assets, discovery, free_sql, http, incidents, named, procedures, readings
+from plantgate.tools import actions, procedures
+from plantgate.tools.built_in import assets, discovery, free_sql, incidents, readings
+from plantgate.tools.declared import http, named
 from plantgate.tools.services import Services
 from plantgate.tools.tool import Tool
 

@@ -14,13 +14,13 @@ from plantgate.config.actions import ActionTerms
 from plantgate.core.answer import Answer
 from plantgate.core.errors import Code, GateError, SetupError
 from plantgate.sources.base import OutcomeUnknownError
-from plantgate.tools.binding import Binder
+from plantgate.tools.declared.binding import Binder
+from plantgate.tools.declared.slots import check_slots
 from plantgate.tools.procedures.context import MOST_ROWS, ActionContext, Context
 from plantgate.tools.procedures.load import Declared, load_modules
 from plantgate.tools.procedures.running import as_answer, invoke
 from plantgate.tools.procedures.signature import Signature
 from plantgate.tools.services import Services
-from plantgate.tools.slots import check_slots
 from plantgate.tools.tool import Arguments, Call, Tool
 
 

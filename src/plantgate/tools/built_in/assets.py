@@ -17,8 +17,8 @@ from plantgate.plant.latest import Newest
 from plantgate.plant.limits import Threshold
 from plantgate.plant.plant import Plant
 from plantgate.plant.telemetry import Inquiry
-from plantgate.tools.evidence import DOUBTS, doubts
-from plantgate.tools.paging import CURSOR, SEARCH
+from plantgate.tools.built_in.evidence import DOUBTS, doubts
+from plantgate.tools.built_in.paging import CURSOR, SEARCH
 from plantgate.tools.services import Services
 from plantgate.tools.table import TABLE_SCHEMA, table_answer
 from plantgate.tools.tool import Arguments, Call, Tool

@@ -9,10 +9,10 @@ from plantgate.config.tools import NamedTool
 from plantgate.core.answer import Answer
 from plantgate.core.errors import Code, GateError
 from plantgate.core.query import Rows
-from plantgate.tools.binding import Binder
+from plantgate.tools.declared.binding import Binder
+from plantgate.tools.declared.slots import check_slots
 from plantgate.tools.records import as_rows
 from plantgate.tools.services import Services
-from plantgate.tools.slots import check_slots
 from plantgate.tools.table import TABLE_SCHEMA, table_answer
 from plantgate.tools.tool import Arguments, Call, Tool
 

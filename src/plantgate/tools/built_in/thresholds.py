@@ -14,8 +14,8 @@ from plantgate.plant.plant import Plant
 from plantgate.plant.telemetry import Inquiry, some_of
 from plantgate.plant.times import EARLIEST, Range, parse_range
 from plantgate.plant.verdicts import WORST_FIRST, Check, Period, overall
-from plantgate.tools import evidence
-from plantgate.tools.evidence import COUNT, NUMBER, NUMBER_OR_NULL, TEXT, TEXT_OR_NULL, list_of, object_of
+from plantgate.tools.built_in import evidence
+from plantgate.tools.built_in.evidence import COUNT, NUMBER, NUMBER_OR_NULL, TEXT, TEXT_OR_NULL, list_of, object_of
 from plantgate.tools.tool import Arguments, Call
 
 _VERDICT = {"type": "string", "enum": list(WORST_FIRST)}

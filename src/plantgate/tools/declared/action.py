@@ -12,9 +12,9 @@ from plantgate.core.suggest import did_you_mean
 from plantgate.reading.reader import Author, Statement
 from plantgate.sql.dialects import engine_of
 from plantgate.sql.tokens import split
-from plantgate.tools.binding import Binder
+from plantgate.tools.declared.binding import Binder
+from plantgate.tools.declared.slots import check_slots
 from plantgate.tools.services import Services
-from plantgate.tools.slots import check_slots
 
 
 class ConfiguredAction(Action):

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from functools import partial
 
 from plantgate.config.parameters import Parameter
-from plantgate.tools import telemetry, thresholds
+from plantgate.tools.built_in import telemetry, thresholds
 from plantgate.tools.services import Services
 from plantgate.tools.tool import Tool
 

@@ -12,7 +12,7 @@ from plantgate.plant.times import parse_time
 from plantgate.reading.reader import Author, Statement
 from plantgate.sql.dialects import engine_of
 from plantgate.sql.tokens import split
-from plantgate.tools.binding import Binder
+from plantgate.tools.declared.binding import Binder
 from plantgate.tools.services import Services
 from plantgate.tools.table import TABLE_SCHEMA, table_answer
 from plantgate.tools.tool import Arguments, Call, Tool

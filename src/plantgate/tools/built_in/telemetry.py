@@ -13,8 +13,8 @@ from plantgate.plant.plant import Plant
 from plantgate.plant.series import Figures, Series, summarise
 from plantgate.plant.telemetry import Inquiry
 from plantgate.plant.times import EARLIEST, LATEST, Range, parse_range
-from plantgate.tools import evidence
-from plantgate.tools.evidence import COUNT, NUMBER, TEXT, TEXT_OR_NULL, list_of, object_of
+from plantgate.tools.built_in import evidence
+from plantgate.tools.built_in.evidence import COUNT, NUMBER, TEXT, TEXT_OR_NULL, list_of, object_of
 from plantgate.tools.tool import Arguments, Call
 
 _MOST_SERIES = 30

@@ -17,8 +17,8 @@ from plantgate.plant.filters import search_words
 from plantgate.plant.incidents import Incidents
 from plantgate.plant.timeline import Places, TimelinePage, Timelines
 from plantgate.plant.times import EARLIEST, LATEST, parse_range
-from plantgate.tools.evidence import DOUBTS
-from plantgate.tools.paging import CURSOR, NEXT_PAGE, OPTIONAL, SEARCH
+from plantgate.tools.built_in.evidence import DOUBTS
+from plantgate.tools.built_in.paging import CURSOR, NEXT_PAGE, OPTIONAL, SEARCH
 from plantgate.tools.services import Services
 from plantgate.tools.table import TABLE_SCHEMA, table_answer
 from plantgate.tools.tool import Arguments, Call, Tool

@@ -13,9 +13,9 @@ from plantgate.core.catalog import Column
 from plantgate.core.query import Rows, ValueType
 from plantgate.core.suggest import did_you_mean
 from plantgate.plant.cursors import Cursors
-from plantgate.tools.free_sql import has_sql_source, sources_meant
-from plantgate.tools.listed import Listed, find_table, listed_tables, search_tables
-from plantgate.tools.paging import CURSOR, NEXT_PAGE, OPTIONAL, SEARCH
+from plantgate.tools.built_in.free_sql import has_sql_source, sources_meant
+from plantgate.tools.built_in.listed import Listed, find_table, listed_tables, search_tables
+from plantgate.tools.built_in.paging import CURSOR, NEXT_PAGE, OPTIONAL, SEARCH
 from plantgate.tools.services import Services
 from plantgate.tools.table import TABLE_SCHEMA, table_answer
 from plantgate.tools.tool import Arguments, Call, Tool

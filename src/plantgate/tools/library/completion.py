@@ -3,9 +3,9 @@
 from plantgate.core.answer import Answer, Body
 from plantgate.core.errors import Code, GateError
 from plantgate.plant.filters import MOST_WORDS
-from plantgate.tools.paging import LONGEST_SEARCH
-from plantgate.tools.prompts import prompt_called
-from plantgate.tools.resources import GUIDE_TEMPLATE, guides, resources, run_tool
+from plantgate.tools.built_in.paging import LONGEST_SEARCH
+from plantgate.tools.library.prompts import prompt_called
+from plantgate.tools.library.resources import GUIDE_TEMPLATE, guides, resources, run_tool
 from plantgate.tools.tool import Call
 
 # The protocol's limit.

@@ -1,0 +1,1 @@
+"""The nine tools that come with the server."""

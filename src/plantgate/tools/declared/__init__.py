@@ -1,0 +1,1 @@
+"""The tools and actions that a config declares."""

@@ -1,0 +1,1 @@
+"""What is offered beside tools: instructions, resources, prompts and completions."""
