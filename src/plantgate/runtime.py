@@ -18,7 +18,7 @@ from plantgate.gate import Gate
 from plantgate.observe.events import ConfigReloaded, publish
 from plantgate.plant.zones import faults_where_no_zone_is_set
 from plantgate.sources.registry import Sources
-from plantgate.store.audit import AuditTrail
+from plantgate.store.floods import FloodProofTrail
 from plantgate.throttle import Throttle
 from plantgate.tools.services import Services
 
@@ -102,7 +102,7 @@ class Runtime:
             callback()
 
     def _build(self, config: Config, earlier: Sources | None) -> Gate:
-        return Gate(Services(config, Sources(config, earlier), AuditTrail(config.audit)), self._throttle)
+        return Gate(Services(config, Sources(config, earlier), FloodProofTrail(config.audit)), self._throttle)
 
     async def _watch(self) -> None:
         seen = self._loaded

@@ -22,7 +22,7 @@ from plantgate.core.errors import SetupError
 from plantgate.server.hosts import HostRules
 from plantgate.server.http import serve_http
 from plantgate.server.launch import prepare
-from plantgate.server.signin import FAILURES_AUDITED_A_MINUTE
+from plantgate.store.floods import FAILED_SIGN_INS_A_MINUTE
 from tests.server.works import ACME, KEYS, Works, call, ids
 from tests.support.serving import MODERN, PATIENCE, eventually, headers_for, http_request, http_server, request
 
@@ -72,16 +72,15 @@ def test_the_printed_token_is_the_local_caller_until_there_are_keys(tmp_path):
     works = Works(tmp_path, http={"trusted_proxies": ["127.0.0.0/8"]})
     with http_server(works.file, "--role", "customer", "--claim", "tenant=globex") as server:
         assert ids(server.ask("pumps")) == [2]
-        for _ in range(FAILURES_AUDITED_A_MINUTE + 10):
+        for _ in range(FAILED_SIGN_INS_A_MINUTE + 10):
             assert server.post("tools/list", token="wrong", headers={"x-forwarded-for": "192.0.2.1"}).status_code == 401
-        assert len(works.records(tool="sign_in", address="192.0.2.1")) == FAILURES_AUDITED_A_MINUTE
+        assert len(works.records(tool="sign_in", address="192.0.2.1")) == FAILED_SIGN_INS_A_MINUTE
         works.change(auth={"keys": KEYS})
         eventually(lambda: server.post("tools/list").status_code == 401)
         works.change(auth={})
         eventually(lambda: server.post("tools/list", token=ACME).status_code == 401)
         assert server.post("tools/list").status_code == 401
-    if sys.platform != "win32":
-        assert works.records(tool="sign_in")[-1]["addresses"]["192.0.2.1"] == 10
+    assert any(record.get("addresses", {}).get("192.0.2.1") == 10 for record in works.records(tool="sign_in"))
 
 
 def write_certificate(folder):

@@ -36,6 +36,14 @@ def test_version_1_opens_and_is_appended_to(trail):
     assert [(record["v"], record["tool"]) for record in read_records(trail.path)] == [(1, "find_assets"), (1, "new")]
 
 
+def test_a_record_of_a_later_format_is_refused_and_not_misread(tmp_path):
+    path = tmp_path / "audit.jsonl"
+    path.write_bytes(VERSION_1 + b'{"v":2,"at":1798761600}\n')
+    for records in (read_records(path), recent_records(path, 1000)):
+        with pytest.raises(GateError, match="format 2, and this version of Plantgate reads 1"):
+            list(records)
+
+
 def test_processes_that_rotate_together_lose_nothing(tmp_path):
     path = tmp_path / "audit.jsonl"
     writers = [subprocess.Popen([sys.executable, "-c", WRITER, str(path), name]) for name in "abc"]

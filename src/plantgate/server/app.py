@@ -1,8 +1,7 @@
 """The HTTP application: what every request must pass, and where it goes then."""
 
 import asyncio
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager
 
 import mcp_types as types
 import pydantic_core
@@ -51,13 +50,8 @@ class App:
         self._follow_config()
         runtime.on_reload(self._follow_config)
 
-    @asynccontextmanager
-    async def running(self) -> AsyncIterator[None]:
-        try:
-            async with self._sdk.run():
-                yield
-        finally:
-            self._sign_in.close()
+    def running(self) -> AbstractAsyncContextManager[None]:
+        return self._sdk.run()
 
     def drain(self) -> None:
         self._draining = True

@@ -1,7 +1,5 @@
 """From a bearer token to a caller: an API key, an OIDC token, or the token printed at start."""
 
-import asyncio
-from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -12,9 +10,6 @@ from plantgate.config.auth import Oidc, key_digest
 from plantgate.core.caller import Caller, Claim, Origin, Scalar
 from plantgate.server.context import Serving
 from plantgate.server.oidc import BadTokenError, Provider, ProviderDownError
-
-FAILURES_AUDITED_A_MINUTE = 60
-_ADDRESSES_IN_A_SUMMARY = 20
 
 
 class SignInError(Exception):
@@ -42,7 +37,6 @@ class SignIn:
         self._serving = serving
         self._token_digest = token and key_digest(token)
         self._on_revoked = on_revoked
-        self._failures = _Failures(serving)
         self._keys: dict[str, Caller] = {}
         self.provider: Provider | None = None
         self._follow_config()
@@ -68,21 +62,27 @@ class SignIn:
     async def identify(self, token: str | None, scope: Scope) -> Caller:
         if caller := self.recognise(token):
             return caller
-        with self._failures.audited(scope):
+        with self._failure_audited(scope):
             if not token:
                 raise SignInError(401, None, "Sign in: send the header `Authorization: Bearer <token>`.")
             return self._client(*await self._verified(token, lambda oidc: oidc.audience))
 
     async def identify_person(self, id_token: str, nonce: str, scope: Scope) -> Caller:
         """Whoever the provider has just signed in to the web page."""
-        with self._failures.audited(scope):
+        with self._failure_audited(scope):
             claims, oidc = await self._verified(id_token, lambda oidc: oidc.client_id or "")
             if claims.get("nonce") != nonce:
                 raise SignInError(401, "invalid_token", "The token belongs to another sign-in.")
             return self._caller(claims, oidc)
 
-    def close(self) -> None:
-        self._failures.summarise()
+    @contextmanager
+    def _failure_audited(self, scope: Scope) -> Iterator[None]:
+        try:
+            yield
+        except SignInError as error:
+            origin, address = Origin(Caller(error.caller), "http"), (scope.get("client") or ("unknown",))[0]
+            self._serving.runtime.gate.record(origin, "sign_in", "refused", reason=str(error), address=address)
+            raise
 
     async def _verified(self, token: str, audience: Callable[[Oidc], str]) -> tuple[dict[str, Any], Oidc]:
         while provider := self.provider:
@@ -148,41 +148,3 @@ def _plain(claims: Mapping[str, Any]) -> dict[str, Claim]:
         elif isinstance(value, list) and all(isinstance(item, Scalar) for item in value):
             plain[name] = tuple(value)
     return plain
-
-
-class _Failures:
-    """Audits failed sign-ins. Past a number a minute they are counted instead, so strangers cannot fill the disk."""
-
-    def __init__(self, serving: Serving) -> None:
-        self._serving = serving
-        self._audited = 0
-        self._counted: Counter[str] = Counter()
-        self._minute: asyncio.TimerHandle | None = None
-
-    @contextmanager
-    def audited(self, scope: Scope) -> Iterator[None]:
-        try:
-            yield
-        except SignInError as error:
-            self._record(error, (scope.get("client") or ("unknown",))[0])
-            raise
-
-    def _record(self, error: SignInError, address: str) -> None:
-        if self._minute is None:
-            self._minute = asyncio.get_running_loop().call_later(60, self.summarise)
-        if self._audited < FAILURES_AUDITED_A_MINUTE:
-            self._audited += 1
-            self._write(error.caller, reason=str(error), address=address)
-        else:
-            listed = address in self._counted or len(self._counted) < _ADDRESSES_IN_A_SUMMARY
-            self._counted[address if listed else "others"] += 1
-
-    def summarise(self) -> None:
-        if self._minute is not None:
-            self._minute.cancel()
-        counted, self._counted, self._audited, self._minute = self._counted, Counter(), 0, None
-        if counted:
-            self._write("anonymous", reason="Further failures.", count=counted.total(), addresses=dict(counted))
-
-    def _write(self, caller: str, **fields: object) -> None:
-        self._serving.runtime.gate.record(Origin(Caller(caller), "http"), "sign_in", "refused", **fields)

@@ -43,7 +43,7 @@ class AuditTrail:
             if os.write(self._current_file(), line) != len(line):
                 raise OSError(0, "No space left on device")
         except OSError as error:
-            self.close()
+            self._release()
             raise _unwritable(error) from error
 
     def ensure_writable(self) -> None:
@@ -53,6 +53,9 @@ class AuditTrail:
             raise _unwritable(error) from error
 
     def close(self) -> None:
+        self._release()
+
+    def _release(self) -> None:
         if self._descriptor is not None:
             os.close(self._descriptor)
             self._descriptor = None
@@ -73,14 +76,14 @@ class AuditTrail:
 
     def _rotate(self) -> None:
         # A process that has not noticed yet appends to the renamed file, which is kept.
-        self.close()
+        self._release()
         stamp = f"{datetime.now(UTC):%Y%m%dT%H%M%S%f}-{os.getpid()}"
         # Windows cannot rename a file that another process has open. The last one to close it succeeds.
         with suppress(PermissionError):
             self.path.rename(self.path.with_stem(f"{self.path.stem}-{stamp}"))
 
     def _open(self) -> int:
-        self.close()
+        self._release()
         self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._descriptor = descriptor = os.open(self.path, _APPEND, 0o600)
         status = os.fstat(descriptor)
@@ -141,4 +144,12 @@ def _parsed(line: bytes) -> dict[str, Any] | None:
         record = orjson.loads(line)
     except orjson.JSONDecodeError:
         return None
-    return record if isinstance(record, dict) and "time" in record else None
+    if not isinstance(record, dict):
+        return None
+    if (found := record.get("v", FORMAT_VERSION)) != FORMAT_VERSION:
+        raise GateError(
+            Code.REFUSED,
+            f"The audit trail has a record of format {found}, and this version of Plantgate reads {FORMAT_VERSION}.",
+            "Read it with the version that wrote it, or a later one.",
+        )
+    return record if "time" in record else None

@@ -1,5 +1,6 @@
 """What each address of the page does."""
 
+import asyncio
 from dataclasses import replace
 from functools import partial
 from hmac import compare_digest
@@ -96,7 +97,7 @@ class Pages:
         # An OIDC access token is what an assistant holds. People sign in at the provider itself.
         if caller is None or caller.name.startswith("oidc:"):
             return self._form(visit, back_to, "That key is not known here.", 401)
-        return self._enter(visit, caller, Session(key=key), back_to)
+        return await self._enter(visit, caller, Session(key=key), back_to)
 
     async def leave_for_provider(self, visit: Visit) -> Response:
         leaving = provider.new_visit(own_page(visit.request.query_params.get("next")))
@@ -122,7 +123,7 @@ class Pages:
             "provider": self._registration(),
             "until": time() + PERSON_SECONDS,
         }
-        return self._enter(visit, caller, Session(person=person), leaving["next"])
+        return await self._enter(visit, caller, Session(person=person), leaving["next"])
 
     async def sign_out(self, visit: Visit) -> Response:
         await visit.form()
@@ -167,8 +168,9 @@ class Pages:
             return Caller(person["name"], person["role"], claims)
         raise _NotSignedInError
 
-    def _enter(self, visit: Visit, caller: Caller, session: Session, back_to: str) -> Response:
-        self._runtime.gate.record(Origin(caller, "web"), "sign_in", "ok")
+    async def _enter(self, visit: Visit, caller: Caller, session: Session, back_to: str) -> Response:
+        # As a call, so that it is audited and counts against the caller's rate.
+        await Approver(self._runtime.gate, Origin(caller, "web")).perform("sign_in", lambda _: asyncio.sleep(0))
         visit.session = session
         return redirect(back_to)
 
