@@ -44,6 +44,16 @@ async def test_a_value_that_would_leave_its_topic_level_is_refused_at_the_previe
     assert (await site.carry_out("restart_gateway", gateway_id="GW-7", reason="a"))["status"] == "failed"
 
 
+async def test_a_time_typed_without_a_zone_is_sent_with_the_plants(site):
+    site.config["timezone"] = "Europe/Berlin"
+    site.action["parameters"]["due"] = {"format": "date-time"}
+    site.action["run"]["request"]["body"] = {"due": "{due}", "text": "By {due}"}
+    await site.open()
+    await site.carry_out("restart_gateway", gateway_id="GW-7", due="2026-03-01T10:00")
+    assert site.api.writes[0].body == {"due": "2026-03-01T10:00:00+01:00", "text": "By 2026-03-01T10:00:00+01:00"}
+    assert (await site.restart(key="k2", due="0001-01-01T10:00"))["error"] == "invalid_arguments"
+
+
 @only("sqlite", "postgres")
 async def test_a_sql_effect_binds_its_values(site, engine):
     engine.create("orders", {"tag": "text", "reason": "text", "action_id": "text", "due": "timestamp"}, [])

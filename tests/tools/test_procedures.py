@@ -310,3 +310,40 @@ async def test_a_bare_action_states_its_arguments_and_a_false_check_refuses(site
     assert (await site.ask("throttle", percent=101, idempotency_key="k"))["error"] == "refused"
     done = await site.carry_out("throttle", percent=40)
     assert (done["effect"], done["result"]) == ("Run throttle with percent = 40. Set the (main) valve.", None)
+
+
+async def test_a_check_that_finds_no_rows_refuses(site):
+    site.module(
+        '''
+        def exists(ctx, tag):
+            return ctx.query("erp", "select 1 from equipment where tag = :tag", tag=tag)
+
+        @plantgate.action(check=exists)
+        def stop(tag: str):
+            """Stop it."""
+        ''',
+        "stop",
+    )
+    await site.open()
+    assert (await site.ask("stop", tag="GW-0", idempotency_key="k"))["error"] == "refused"
+    assert (await site.carry_out("stop", tag="GW-7"))["status"] == "done"
+
+
+@pytest.mark.filterwarnings("ignore:coroutine .* was never awaited")
+async def test_a_missing_await_neither_passes_a_check_nor_counts_as_done(site):
+    site.module(
+        '''
+        async def is_safe(ctx, ask):
+            return not ask or bool(ctx.query("erp", "select 1 where 1 = 0"))
+
+        @plantgate.action(check=is_safe)
+        async def stop(ctx: plantgate.ActionContext, ask: bool):
+            """Stop it."""
+            ctx.write("commands", "insert into commands (tag) values ('GW-7')")
+        ''',
+        "stop",
+    )
+    await site.open()
+    assert "did not await" in (await site.ask("stop", ask=True, idempotency_key="k"))["message"]
+    outcome = await site.carry_out("stop", ask=False)
+    assert (outcome["status"], "did not await" in outcome["notice"]) == ("failed", True)

@@ -1,6 +1,7 @@
 """Each step of an action goes to the ledger and then to the audit trail, whatever becomes of the call."""
 
 import asyncio
+import logging
 from collections.abc import Coroutine
 from contextlib import suppress
 from time import time
@@ -19,6 +20,8 @@ _OVERDUE_SECONDS = 5.0
 
 Result = TypeVar("Result")
 
+log = logging.getLogger(__name__)
+
 
 class Journal:
     def __init__(self, ledger: Ledger, audit: AuditTrail) -> None:
@@ -30,8 +33,15 @@ class Journal:
         """`work` goes on if whoever awaits it is cancelled."""
         task = asyncio.create_task(work)
         self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
+        task.add_done_callback(self._forget)
         return asyncio.shield(task)
+
+    def _forget(self, task: asyncio.Task[Any]) -> None:
+        """An outage that outlasts the call is no fault, but asyncio would log it as one if nobody looked."""
+        self._tasks.discard(task)
+        error = None if task.cancelled() else task.exception()
+        if error and not isinstance(error, GateError):
+            log.error("A step of an action failed", exc_info=error)
 
     async def add(self, entry: Entry, origin: Origin) -> Entry:
         """The entry that holds the caller's key: this one, unless another call was quicker."""

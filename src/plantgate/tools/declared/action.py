@@ -32,6 +32,7 @@ class ConfiguredAction(Action):
 
     def destination(self, values: Values) -> str:
         run = self._run
+        values = self._binders[run.source].with_times(values)
         if run.topic is not None:
             fill_payload(run.payload, values)
             return f"Publish to {fill_topic(run.topic, values)} on {run.source}"
@@ -41,13 +42,14 @@ class ConfiguredAction(Action):
 
     async def check(self, call: Call, values: Values) -> None:
         for statement, message in self._require.items():
-            bound = await self._binders[statement.source].values(call.reader, values)
+            bound = self._binders[statement.source].with_times(values)
             if not (await call.reader.read(statement, bound, rows=1)).rows:
                 raise GateError(Code.REFUSED, message, f"{self.name} cannot run until that changes.")
 
     async def perform(self, call: Call, values: Values, action_id: str) -> object:
         run, reader = self._run, call.reader
-        values = {**values, "action_id": action_id}
+        binder = self._binders[run.source]
+        values = binder.with_times({**values, "action_id": action_id})
         if run.topic is not None:
             topic = fill_topic(run.topic, values)
             await effects.publish(reader, run.source, topic, fill_payload(run.payload, values), action_id)
@@ -57,10 +59,7 @@ class ConfiguredAction(Action):
             body = fill_json(request.body, values)
             return await effects.send(reader, run.source, request.method, path, query, body, action_id)
         assert run.sql is not None
-        binder = self._binders[run.source]
-        return {
-            "rows_changed": await reader.write(run.source, binder.sql(run.sql), await binder.values(reader, values))
-        }
+        return {"rows_changed": await reader.write(run.source, binder.sql(run.sql), values)}
 
 
 def _check_names(config: Config, name: str, settings: ActionSettings) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from datetime import UTC, datetime
+from typing import Any
 
 from plantgate.config.parameters import Parameter
 from plantgate.plant.times import parse_time
@@ -32,14 +33,18 @@ class Binder:
         return compared_by_time(written, stamps) if stamps and self._times_are_text else written
 
     async def values(self, reader: Reader, arguments: Arguments) -> Arguments:
+        values = self.with_times(arguments)
+        for name in self._asset_names:
+            if values[name] is not None:
+                values[name] = await self._asset(reader, str(values[name]))
+        return values
+
+    def with_times(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
         values = dict(arguments)
         now = datetime.now(UTC)
         for name, kind in self._formats.items():
             moment = None if values[name] is None else parse_time(name, values[name], self._zone, now)
             values |= self._time(name, kind, moment)
-        for name in self._asset_names:
-            if values[name] is not None:
-                values[name] = await self._asset(reader, str(values[name]))
         return values
 
     def _time(self, name: str, kind: str, moment: datetime | None) -> dict[str, object]:

@@ -6,7 +6,7 @@ In an `async def` procedure, await each method. In a plain `def`, which runs on 
 import asyncio
 import threading
 from collections.abc import Awaitable, Callable, Mapping
-from typing import Any
+from typing import Any, Self
 
 from plantgate.actions import action, effects
 from plantgate.actions.templates import fill_path, fill_topic, spelled
@@ -31,6 +31,23 @@ class Context:
         self._loop_thread = threading.get_ident()
         self._steps: set[asyncio.Future[Any]] = set()
         self._closed = False
+        self._unawaited = 0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        """A thread cannot be stopped, so one that outlives its call is cut off from everything instead."""
+        self._closed = True
+        for step in self._steps:
+            step.cancel()
+        # Otherwise an action would be `done` without its write, and a check would pass without its query.
+        if self._unawaited and not failure:
+            raise GateError(
+                Code.INTERNAL,
+                "The procedure did not await a method of its context, so that step never ran.",
+                "The operator must put `await` before each one in an `async def`.",
+            )
 
     @property
     def caller(self) -> Caller:
@@ -65,16 +82,15 @@ class Context:
 
         return self._step(ask)
 
-    def close(self) -> None:
-        """A thread cannot be stopped, so one that outlives its call is cut off from everything instead."""
-        self._closed = True
-        for step in self._steps:
-            step.cancel()
-
     def _step(self, work: Callable[[], Awaitable[Any]]) -> Any:
         if threading.get_ident() == self._loop_thread:
-            return self._while_open(work)
+            self._unawaited += 1
+            return self._awaited(work)
         return asyncio.run_coroutine_threadsafe(self._while_open(work), self._loop).result()
+
+    async def _awaited(self, work: Callable[[], Awaitable[Any]]) -> Any:
+        self._unawaited -= 1
+        return await self._while_open(work)
 
     async def _while_open(self, work: Callable[[], Awaitable[Any]]) -> Any:
         if self._closed:

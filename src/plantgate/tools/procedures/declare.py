@@ -72,7 +72,7 @@ def action(
     """Serves a function as an action: it runs once, after a person approves `effect`.
 
     `check` takes a read-only context and any of the action's parameters. It runs at the preview and again
-    just before the function, and raises `ProcedureError` to refuse.
+    just before the function, and refuses by raising `ProcedureError` or by returning `False` or no rows.
     """
     terms = {"effect": effect, "approval": approval, "expires": expires}
     declare = Declaration(name, title, {key: value for key, value in terms.items() if value is not None}, check)

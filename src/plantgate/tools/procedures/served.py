@@ -3,7 +3,6 @@
 import inspect
 import re
 from collections.abc import Callable
-from contextlib import closing
 from typing import Any
 
 from pydantic import ValidationError
@@ -63,7 +62,7 @@ def _tool(services: Services, declared: Declared, name: str, signature: Signatur
     async def run(call: Call, arguments: Arguments) -> Answer:
         values = await binder.values(call.reader, arguments)
         most = call.reader.access.limits.rows
-        with closing(Context(call)) as context:
+        with Context(call) as context:
             return as_answer(title, await invoke(declared.function, signature.bind(context, values), most), most)
 
     return Tool(name, title, signature.description, signature.parameters, {"type": "object"}, run, binder.reads)
@@ -93,21 +92,22 @@ class _Action(action.Action):
         return f"The Python function at {self._declared.place}"
 
     async def check(self, call: action.Call, values: Values) -> None:
-        with closing(Context(call)) as context:
-            arguments = self._signature.bind(context, await self._binder.values(call.reader, values))
+        with Context(call) as context:
+            arguments = self._signature.bind(context, self._binder.with_times(values))
             if self._check:
                 await self._check.run(context, arguments)
 
     async def perform(self, call: action.Call, values: Values, action_id: str) -> object:
-        with closing(ActionContext(call, action_id)) as context:
-            try:
-                arguments = self._signature.bind(context, await self._binder.values(call.reader, values))
+        context = ActionContext(call, action_id)
+        try:
+            with context:
+                arguments = self._signature.bind(context, self._binder.with_times(values))
                 return await invoke(self._declared.function, arguments, MOST_ROWS)
-            except GateError as error:
-                if not context.writes:
-                    raise
-                notice = f"It stopped after {context.writes} of its writes, which stay: {error.message}"
-                raise OutcomeUnknownError(notice) from None
+        except GateError as error:
+            if not context.writes:
+                raise
+            notice = f"It stopped after {context.writes} of its writes, which stay: {error.message}"
+            raise OutcomeUnknownError(notice) from None
 
 
 class _Check:
@@ -121,7 +121,8 @@ class _Check:
 
     async def run(self, context: Context, arguments: Values) -> None:
         bound = {name: context if name == self._context else arguments[name] for name in self._names}
-        if await invoke(self._function, bound, MOST_ROWS) is False:
+        verdict = await invoke(self._function, bound, MOST_ROWS)
+        if verdict is not None and not verdict:
             raise GateError(Code.REFUSED, "The action's check did not pass.", "It cannot run until that changes.")
 
 
