@@ -174,3 +174,27 @@ async def test_quality_as_a_flag_or_a_word(engine, open_gate, kind, good, bad):
     (series,) = (await gate.ask("get_telemetry", **asked))["series"]
     assert ([value for _, value in series["rows"]], series["left_out"]) == ([0, 2], 3)
     assert (await gate.ask("check_thresholds", **asked))["checks"][0]["reason"] == "bad_quality"
+
+
+@only("postgres", "sqlite")
+@pytest.mark.parametrize(("index", "hops"), [("tag, name, ts", True), ("tag, ts", False)])
+@pytest.mark.parametrize("rule", ["{}", "{where: tag in :visible_assets}"])
+async def test_an_assets_metrics_are_found_by_hops_only_where_an_index_allows(engine, open_gate, index, hops, rule):
+    signals = [("A", "flow"), ("A", "temp"), ("A", None), ("A", "Öl"), ("B", "level")]
+    engine.create("readings", LONG, [(tag, NOON, name, 1.0, "degC", GOOD) for tag, name in signals] * 2)
+    engine.create("equipment", {"id": "text"}, [("A",), ("B",), ("C",)])
+    engine.execute(f"create index by_signal on readings ({index})")
+    gate = await open_gate(f"""
+        sources: {{db: {engine.source(timezone="UTC")}}}
+        plant:
+          assets: {{source: db, sql: select id from equipment}}
+          telemetry: [{{source: db, sql: "{LONG_SQL}"}}]
+        roles: {{one: {{tools: ["*"], tables: {{db.equipment: {{}}, db.readings: {rule}}}}}}}
+    """)
+    source = gate.runtime.gate.services.sources["db"]
+    fetch, sent = source.fetch, []
+    source.fetch = lambda query, budget: sent.append(query.sql) or fetch(query, budget)
+    for asset, expected in (("A", ["flow", "temp", "Öl"]), ("C", [])):
+        answer = await gate.ask("query_asset_database", role="one", asset_id=asset)
+        assert [one["metric"] for one in answer["metrics"]] == expected
+    assert any("RECURSIVE" in sql for sql in sent) == hops

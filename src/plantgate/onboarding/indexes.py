@@ -1,9 +1,10 @@
 """Whether a telemetry mapping's table has an index that finds one asset's readings by time."""
 
-from plantgate.core.catalog import Catalog, Table
+from plantgate.core.catalog import Catalog
 from plantgate.sql.compiler import tables_read
 from plantgate.sql.dialects.engine import Engine
-from plantgate.sql.tokens import Text, split
+from plantgate.sql.indexes import column_behind
+from plantgate.sql.tokens import split
 
 # Column stores skip by time with no index.
 _ROW_STORES = ("postgres", "sqlite", "mysql", "tsql")
@@ -18,10 +19,10 @@ def missing_index(sql: str, engine: Engine, catalog: Catalog) -> str | None:
     for table in catalog.tables:
         by_bare_name = table.schema in catalog.search_path and (table.name.casefold(),) in named
         is_read = by_bare_name or (table.schema.casefold(), table.name.casefold()) in named
-        time = is_read and table.kind == "table" and _column_behind("time", text, table)
+        time = is_read and table.kind == "table" and column_behind("time", text, table)
         if not time:
             continue
-        keys = [column for name in ("asset", "metric") if (column := _column_behind(name, text, table))]
+        keys = [column for name in ("asset", "metric") if (column := column_behind(name, text, table))]
         if not any(_serves(index, keys, time) for index in table.indexes):
             columns = ", ".join(map(engine.quote, [*keys, time]))
             name = ".".join(map(engine.quote, [table.name] if by_bare_name else [table.schema, table.name]))
@@ -38,13 +39,3 @@ def _serves(index: tuple[str, ...], keys: list[str], time: str) -> bool:
     leading = index[: index.index(time)]
     # What else leads it may be a key that the mapping reaches through a join.
     return bool(leading) if keys else True
-
-
-def _column_behind(alias: str, text: Text, table: Table) -> str | None:
-    """The `ts` of `ts as time`, or the table's own column of that name."""
-    columns = {column.name.casefold(): column.name for column in table.columns}
-    for index, token in enumerate(text.tokens):
-        if token.kind in ("word", "quoted") and token.name.casefold() == alias and text.token(index - 1).word == "as":
-            before = text.token(index - 2)
-            return columns.get(before.name.casefold()) if before.kind in ("word", "quoted") else None
-    return columns.get(alias)

@@ -18,6 +18,7 @@ from plantgate.core.suggest import near_names
 from plantgate.plant.clock import TICKS_PER_SECOND, Clock, Kind
 from plantgate.reading.reader import Author, Reader, Statement
 from plantgate.sql.dialects import engine_of
+from plantgate.sql.indexes import has_index_on
 from plantgate.sql.nesting import as_subquery
 from plantgate.sql.phrases import phrases_of
 from plantgate.sql.tokens import split
@@ -119,6 +120,7 @@ class MappedSelect:
         self._required = required
         self._times = times
         self._known: dict[object, tuple[float, Relation]] = {}
+        self._indexed: dict[object, bool] = {}
 
     @property
     def statement(self) -> Statement:
@@ -142,6 +144,13 @@ class MappedSelect:
                 self._known.clear()
             self._known[viewer] = (monotonic() + _SECONDS_TO_TRUST_COLUMNS * sure, relation)
         return relation
+
+    async def has_index_on(self, reader: Reader, *names: str) -> bool:
+        snapshot = await reader.databases.catalogs(self.source).current()
+        key = (snapshot.number, names)
+        if key not in self._indexed:
+            self._indexed = {key: has_index_on(names, split(self._settings.sql, self.engine), snapshot.catalog)}
+        return self._indexed[key]
 
     def _viewer(self, reader: Reader) -> object:
         """Types learned from one tenant's rows say nothing of another's."""

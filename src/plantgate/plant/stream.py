@@ -64,7 +64,10 @@ class Stream:
         relation, values = self.relation, Values()
         rest = f"FROM {relation.table} WHERE {has_id(relation, values, 'asset', [asset])}"
         if self.metric is None:
-            sql = f"SELECT DISTINCT {relation.column('metric')} {rest}"
+            mapping, metric = relation.mapping, relation.column("metric")
+            sql = f"SELECT DISTINCT {metric} {rest}"
+            if mapping.phrases.hops_by_recursion and await mapping.has_index_on(reader, "asset", "metric"):
+                sql = _distinct_by_hops(metric, rest)
             return [id_text(name) for (name,) in await read_all(reader, relation, sql, values) if name is not None]
         sql = f"SELECT 1 AS r_one {rest} AND {relation.column(self.metric)} IS NOT NULL"
         return [self.metric] if (await relation.read(reader, sql, values, rows=1)).rows else []
@@ -92,6 +95,18 @@ class Stream:
             word = f"lower(trim({self.relation.mapping.phrases.text.format(column)}))"
             stated = f"{word} LIKE 'good%' OR {word} IN ({_GOOD_WORDS})"
         return f"{finite} AND ({column} IS NULL OR {stated})"
+
+
+def _distinct_by_hops(column: str, rest: str) -> str:
+    """DISTINCT reads every entry of the index, where this goes from each value straight to the next."""
+    first, following = (
+        f"(SELECT {column} {rest} AND {column} {test} ORDER BY {column} LIMIT 1)"
+        for test in ("IS NOT NULL", "> r_name")
+    )
+    return (
+        f"WITH RECURSIVE r_hops (r_name) AS (SELECT {first} "
+        f"UNION ALL SELECT {following} FROM r_hops WHERE r_name IS NOT NULL) SELECT r_name FROM r_hops"
+    )
 
 
 def streams_of(relation: Relation, settings: Telemetry) -> list[Stream]:

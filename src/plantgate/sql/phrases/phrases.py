@@ -34,5 +34,7 @@ class Phrases:
     """A query for what the type of subquery `{0}` can hold, where comparing an enum with other text is an error."""
     typed_by_cell: bool = False
     """Whether only the values tell a column's type."""
+    hops_by_recursion: bool = False
+    """Whether a recursive query finds an index's distinct values faster than DISTINCT does."""
     nests_with: bool = True
     """Whether a subquery may start with WITH."""

@@ -8,6 +8,7 @@ PHRASES = Phrases(
     double_from_text=f"CASE WHEN {{0}} ~ '{_NUMBER}' THEN CAST({{0}} AS DOUBLE PRECISION) END",
     contains="strpos({0}, {1}) > 0",
     enum_labels="SELECT CAST(unnest(enum_range(({0}))) AS TEXT)",
+    hops_by_recursion=True,
     # A query that the client may stop early gets no parallel workers.
     cap=" LIMIT {rows}",
     # Unlike extract(), date_part() does not go through the slow numeric type.

@@ -16,4 +16,5 @@ PHRASES = Phrases(
     seconds=f"({_MILLISECONDS} / 1e3)",
     milliseconds_from_text=_MILLISECONDS,
     typed_by_cell=True,
+    hops_by_recursion=True,
 )
