@@ -15,9 +15,9 @@ from plantgate.core.encoding import encode
 BERLIN = ZoneInfo("Europe/Berlin")
 
 
-def spelled(value):
-    assert encode(value, BERLIN) == encode(value, BERLIN, rows=1000)
-    return json.loads(encode(value, BERLIN))
+def spelled(value, zone=BERLIN):
+    assert encode(value, zone) == encode(value, zone, rows=1000)
+    return json.loads(encode(value, zone))
 
 
 @dataclass
@@ -79,3 +79,20 @@ COLUMNS = st.sampled_from([*KINDS, st.one_of(KINDS)]).flatmap(
 def test_a_cell_is_spelled_the_same_in_a_table_as_alone(columns):
     rows = list(zip(*columns, strict=True))
     assert spelled(rows) == [[spelled(cell) for cell in row] for row in rows]
+
+
+@given(
+    st.sampled_from(
+        [
+            st.decimals(),
+            st.decimals(places=2, allow_nan=False),
+            st.datetimes(),
+            st.datetimes(timezones=st.just(UTC)),
+            st.datetimes(datetime(1974, 1, 1), datetime(2100, 1, 1), timezones=st.sampled_from([UTC, BERLIN])),
+            st.datetimes(timezones=st.sampled_from([UTC, None])),
+        ]
+    ).flatmap(lambda cells: st.lists(cells, min_size=8, max_size=10)),
+    st.sampled_from([BERLIN, ZoneInfo("UTC"), ZoneInfo("Europe/London")]),
+)
+def test_so_is_a_column_with_no_empty_cell(cells, zone):
+    assert spelled([(cell,) for cell in cells], zone) == [[spelled(cell, zone)] for cell in cells]

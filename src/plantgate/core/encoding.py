@@ -2,10 +2,12 @@
 
 import dataclasses
 from collections.abc import Mapping, Sequence
-from datetime import date, datetime, time, timedelta, tzinfo
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from decimal import Decimal
 from enum import Enum
+from itertools import repeat
 from math import isfinite, isnan
+from operator import attrgetter
 from typing import Any
 from uuid import UUID
 
@@ -13,6 +15,7 @@ import orjson
 
 _LARGEST_EXACT_INTEGER = 2**53 - 1
 _DEEPEST = 128
+_ORDINARY_YEARS = range(1974, 9999)
 _ALREADY_PLAIN = frozenset({str, bool, type(None), date, UUID})
 _ROWS_WORTH_TRANSPOSING = 8
 
@@ -74,6 +77,11 @@ def _are_rows(items: Sequence[Any]) -> bool:
 def _column(cells: tuple[Any, ...], zone: tzinfo, depth: int) -> Sequence[Any]:
     """Judges a whole column at C speed, since most columns need no change."""
     kinds = set(map(type, cells))
+    if kinds == {datetime}:
+        return _stamps(cells, zone)
+    # Only an exponent sets `str` apart from the slower `format`.
+    if kinds == {Decimal} and "E" not in "".join(texts := list(map(str, cells))).upper():
+        return texts
     kinds.discard(type(None))
     if kinds <= _ALREADY_PLAIN:
         return cells
@@ -81,11 +89,16 @@ def _column(cells: tuple[Any, ...], zone: tzinfo, depth: int) -> Sequence[Any]:
         return cells
     if kinds == {int} and max(map(abs, filter(None, cells)), default=0) <= _LARGEST_EXACT_INTEGER:
         return cells
-    if kinds == {datetime}:
-        return [cell and _stamp(cell, zone) for cell in cells]
-    if kinds == {Decimal}:
-        return [None if cell is None else format(cell, "f") for cell in cells]
-    return [plain(cell, zone, depth) for cell in cells]
+    return [None if cell is None else plain(cell, zone, depth) for cell in cells]
+
+
+def _stamps(cells: tuple[datetime, ...], zone: tzinfo) -> Sequence[datetime | str]:
+    offsets = list(map(attrgetter("tzinfo"), cells))
+    if offsets.count(None) == len(cells) or (offsets.count(UTC) == len(cells) and zone.utcoffset(None) == timedelta()):
+        return cells
+    if all(offsets) and all(year in _ORDINARY_YEARS for year in set(map(attrgetter("year"), cells))):
+        return list(map(datetime.astimezone, cells, repeat(zone)))
+    return [_stamp(cell, zone) for cell in cells]
 
 
 def _non_finite(value: float) -> str:
@@ -95,7 +108,7 @@ def _non_finite(value: float) -> str:
 def _stamp(value: datetime, zone: tzinfo) -> datetime | str:
     if value.tzinfo is None:
         return value
-    if 1973 < value.year < 9999:
+    if value.year in _ORDINARY_YEARS:
         return value.astimezone(zone)
     # Zones had offsets with seconds until 1972, which orjson rounds. The first and last years can overflow.
     return (value.astimezone(zone) if 1 < value.year < 9999 else value).isoformat()

@@ -10,6 +10,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import count
+from operator import itemgetter
 from typing import Any, TypeVar
 from zoneinfo import ZoneInfo
 
@@ -31,6 +32,8 @@ _LONGEST_KEPT_SQL = 20_000
 _SMALL_RESULT_BYTES = 2**20
 # What could outlast its statement, or commit on its own. The SQL guard refuses all of it: this is the second layer.
 _MAY_ALTER_SESSION = re.compile(r"set_config|advisory|\bcall\b", re.IGNORECASE)
+# A slice of a record is a tuple, and is made in one step.
+_as_tuple = itemgetter(slice(None))
 
 
 class ResultTooLargeError(Exception):
@@ -204,7 +207,7 @@ class PostgresConnection(Connection):
         records = await self._protocol.bind_execute(statement.state, statement.fit(parameters), "", most, False, None)
         if self._meter.received < _SMALL_RESULT_BYTES:
             more = len(records) > budget.rows
-            return Rows(statement.columns, statement.types, list(map(tuple, records[: budget.rows])), more)
+            return Rows(statement.columns, statement.types, list(map(_as_tuple, records[: budget.rows])), more)
         collector = Collector(budget)
         collector.extend(records)
         return collector.result(statement.columns, statement.types)
