@@ -1,5 +1,7 @@
 """The `plantgate` command. Each subcommand is one module, imported only when it runs."""
 
+import atexit
+import gc
 import io
 import sys
 from importlib import import_module
@@ -54,6 +56,8 @@ class _Commands(click.Group):
             formatter.write_dl(list(COMMANDS.items()))
 
     def invoke(self, ctx: click.Context) -> Any:
+        # Python's last collection walks every imported module, which takes a third of a short command's time.
+        atexit.register(gc.freeze)
         # A redirected stream on Windows would otherwise be cp1252, which lacks most of Unicode.
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):
