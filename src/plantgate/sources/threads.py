@@ -28,7 +28,7 @@ class ThreadedConnection(Connection):
 
     @abstractmethod
     def interrupt(self) -> None:
-        """Runs on the event loop, again and again until the work has ended. Must not block."""
+        """Runs on another thread, again and again until the work has ended. It may block, as on a dead link."""
 
     @abstractmethod
     def disconnect(self) -> None:
@@ -58,7 +58,7 @@ class ThreadedConnection(Connection):
         async with asyncio.timeout(_PATIENCE_SECONDS):
             # An interruption that comes before the driver has begun is lost, so one is not enough.
             while not drained.done():
-                self.interrupt()
+                await _aside(self.interrupt)
                 await asyncio.wait([drained], timeout=0.05)
 
     async def close(self) -> None:
@@ -70,6 +70,12 @@ class ThreadedConnection(Connection):
         while job := self._jobs.get():
             _perform(*job)
             del job  # Or the last result would stay in memory while the thread idles.
+
+
+def _aside(work: Callable[[], T]) -> asyncio.Future[T]:
+    outcome: asyncio.Future[T] = asyncio.get_running_loop().create_future()
+    threading.Thread(target=_perform, args=(work, outcome), daemon=True).start()
+    return outcome
 
 
 def _perform(work: Callable[[], T], outcome: asyncio.Future[T]) -> None:

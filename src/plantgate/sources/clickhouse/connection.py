@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import re
-import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from math import ceil
@@ -51,7 +50,6 @@ class ClickHouseConnection(ThreadedConnection, SqlConnection):
         self._database = database
         self._tls = tls
         self._query_id = ""
-        self._killer: threading.Thread | None = None
 
     def connect(self) -> None:
         tls, (username, password) = self._tls(), self._settings.login
@@ -108,18 +106,11 @@ class ClickHouseConnection(ThreadedConnection, SqlConnection):
         return name in self._client.server_settings and not self._client.server_settings[name].readonly
 
     def disconnect(self) -> None:
-        if self._killer:
-            self._killer.join()
         self._http.clear()
 
     def interrupt(self) -> None:
-        if not (self._killer and self._killer.is_alive()):
-            self._killer = threading.Thread(target=self._kill, args=[self._query_id], daemon=True)
-            self._killer.start()
-
-    def _kill(self, query_id: str) -> None:
         with suppress(Error):
-            self._client.command(f"KILL QUERY WHERE query_id = '{query_id}' ASYNC")
+            self._client.command(f"KILL QUERY WHERE query_id = '{self._query_id}' ASYNC")
 
     async def fetch(self, sql: str, parameters: Sequence[object], budget: Budget) -> Rows:
         request = self._request(parameters, budget.deadline)
@@ -151,7 +142,7 @@ class ClickHouseConnection(ThreadedConnection, SqlConnection):
                 names, types = blocks.source.column_names, [kind.name for kind in blocks.source.column_types]
                 if not all(collector.extend(_rows(block, types)) for block in blocks):
                     # Closing the stream reads it to its end.
-                    self._kill(self._query_id)
+                    self.interrupt()
             if not names and re.match(r"[\s(]*(select|with|from)\b", sql, re.IGNORECASE):
                 # A result with no rows has no header either.
                 request["settings"] = request["settings"] | {"query_id": self._query_id + "-columns"}
