@@ -31,6 +31,8 @@ async def db(engine, open_gate):
         ("toIPv4('10.0.0.1')", "text", "10.0.0.1"),
         ("unhex('ff00')", "text", "ff00"),
         ("map('a', [1, null])", "json", {"a": [1, None]}),
+        ("toFloat32(91.3)", "float", 91.3),
+        ("[[toFloat32(0.1), null]]", "array", [[0.1, None]]),
         ("1 / 0", "float", float("inf")),
     ],
 )

@@ -28,7 +28,7 @@ class Authority:
     def issue(self, name, address="127.0.0.1", application=None):
         """With the URI of an `application`, it is an RSA certificate, as OPC UA needs."""
         key = rsa.generate_private_key(65537, 2048) if application else ec.generate_private_key(ec.SECP256R1())
-        names = [x509.IPAddress(ip_address(address))]
+        names = [x509.DNSName(address) if address == "localhost" else x509.IPAddress(ip_address(address))]
         if application:
             names.append(x509.UniformResourceIdentifier(application))
         cert = self._sign(name, key, x509.SubjectAlternativeName(names))

@@ -1,10 +1,18 @@
-"""Values that drivers hand over as text, read without loss."""
+"""Values that drivers hand over as text or widened, read as they were stored."""
 
 import json
+import struct
 from decimal import Decimal
 
 # An answer spells a decimal out in full, which for 1e999999999 would take a gigabyte.
 _LARGEST_EXPONENT = 400
+
+
+def shortest_single(widened: float) -> float:
+    """A 32-bit float in the fewest digits that stand for it: 0.1, where widening gave 0.10000000149011612."""
+    stored = struct.pack("f", widened)
+    spellings = (float(f"{widened:.{digits}g}") for digits in range(6, 10))
+    return next((number for number in spellings if struct.pack("f", number) == stored), widened)
 
 
 def _exact_number(text: str) -> float | Decimal | str:

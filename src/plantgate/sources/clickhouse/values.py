@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from plantgate.core.query import ValueType
+from plantgate.sources.values import shortest_single
 
 _WRAPPERS = r"(?:(?:Nullable|LowCardinality)\(|SimpleAggregateFunction\(\w+, )*"
 _FAMILIES: dict[ValueType, str] = {
@@ -35,10 +36,14 @@ def is_nullable(declared: str) -> bool:
 
 
 def cell_reader(declared: str) -> Callable[[Any], object] | None:
-    """The driver gives an interval as a bare count, and pads a FixedString with NULs."""
+    """The driver gives an interval as a bare count, pads a FixedString with NULs, and widens a Float32."""
     if interval := re.match(_WRAPPERS + r"Interval(\w+)", declared):
         unit = interval[1].lower()
         return lambda count: count if count is None else f"{count} {unit}{'' if abs(count) == 1 else 's'}"
     if re.match(_WRAPPERS + "FixedString", declared):
         return lambda text: text and text.rstrip("\0")
+    if re.match(_WRAPPERS + "Float32", declared):
+        return lambda number: number and shortest_single(number)
+    if declared.startswith("Array(") and (read := cell_reader(declared.removeprefix("Array("))):
+        return lambda items: list(map(read, items))
     return None

@@ -18,18 +18,21 @@ from plantgate.config.sources import SourceSettings
 from plantgate.core.errors import GateError
 from plantgate.core.query import Budget, Rows, ValueType
 from plantgate.sources import failures
-from plantgate.sources.collect import Collector
+from plantgate.sources.collect import MOST_VALUE_BYTES, Collector
 from plantgate.sources.pool import CONNECT_SECONDS
 from plantgate.sources.pooled import SqlConnection
 from plantgate.sources.threads import ThreadedConnection
 from plantgate.sources.tls import no_tls
+from plantgate.sources.values import shortest_single
 
 # An Entra sign-in asks a second service first, and may have to wake a paused database.
 ENTRA_SECONDS = 15
 
 # The guard reads "x" as a name. Plant software must win every deadlock, and never queue long behind us.
 _SESSION = (
-    "SET QUOTED_IDENTIFIER ON; SET ARITHABORT ON; SET NOCOUNT OFF; SET LOCK_TIMEOUT 5000; SET DEADLOCK_PRIORITY LOW"
+    "SET QUOTED_IDENTIFIER ON; SET ARITHABORT ON; SET NOCOUNT OFF; SET LOCK_TIMEOUT 5000; SET DEADLOCK_PRIORITY LOW; "
+    # The server cuts a longer value in silence. At four bytes a character, what is left is still too long to accept.
+    f"SET TEXTSIZE {4 * (MOST_VALUE_BYTES + 1)}"
 )
 _ENTRA = {
     "entra-default": "ActiveDirectoryDefault",
@@ -41,6 +44,7 @@ _TYPES: dict[type, ValueType] = {
     datetime: "timestamp", date: "date", time: "time", UUID: "uuid",
 }  # fmt: skip
 _WIDEST_STAMP = len("2000-01-01 00:00:00.")
+_BITS_OF_REAL = 24
 _UNKNOWN_COLUMN = 207
 _BLOCKED = {1205, 1222}
 _READ_ONLY = 3906
@@ -98,7 +102,7 @@ class SqlServerConnection(ThreadedConnection, SqlConnection):
             self._link.close()
 
     def interrupt(self) -> None:
-        """Only sends an attention packet. The cursor may close at any moment, which the driver reports as an error."""
+        """The cursor may close at any moment, which the driver reports as an error."""
         if cursor := self._cursor:
             with suppress(Error):
                 cursor.cancel()
@@ -116,7 +120,7 @@ class SqlServerConnection(ThreadedConnection, SqlConnection):
         with self._transaction(), self._executed(sql, parameters, seconds) as cursor:
             columns = cursor.description or []
             if columns:
-                collector.extend(iter(cursor.fetchone, None))
+                collector.extend(_rows(cursor))
             else:
                 # Not a query, so it may have changed the session.
                 self.usable = False
@@ -157,6 +161,11 @@ class SqlServerConnection(ThreadedConnection, SqlConnection):
             yield
         except Error as error:
             raise self._failure(error) from None
+        except UnicodeDecodeError:
+            cause = "a value holds half of a character, which the driver cannot read"
+            raise failures.query_failed(
+                cause, "Cast that column to varchar or varbinary, or cut it elsewhere."
+            ) from None
         except (ValueError, TypeError, OverflowError, RuntimeError) as error:
             # How the driver reports a value that it cannot bind or read.
             raise failures.query_failed(error, "Check the arguments, or cast the column to nvarchar.") from None
@@ -179,7 +188,9 @@ class SqlServerConnection(ThreadedConnection, SqlConnection):
         """Every TLS failure has the same state as an unreachable server, so only the text can tell them apart."""
         message = _wording(error)
         if error.sqlstate == "28000":
-            return failures.login_refused(self._source, message)
+            # The driver drops the server's first message, which is the one that tells the two apart.
+            hint = f"Check the `username` and `password` of `sources.{self._source}`, and that the login may open the "
+            return failures.unavailable(self._source, message, hint + "URL's database.")
         if error.native_error in _FULL:
             return failures.ServerFullError(self._source, message)
         if "certificate" in message.lower():
@@ -199,6 +210,18 @@ def _seconds_until(deadline: float) -> int:
     return max(ceil(deadline - asyncio.get_running_loop().time()), 0) + 1
 
 
+def _rows(cursor: Any) -> Iterator[list[Any]]:
+    reals = [
+        at for at, (_, kind, _, bits, *_) in enumerate(cursor.description) if (kind, bits) == (float, _BITS_OF_REAL)
+    ]
+    for row in map(list, iter(cursor.fetchone, None)):
+        if any(isinstance(cell, str | bytes) and len(cell) > MOST_VALUE_BYTES for cell in row):
+            raise failures.too_large(f"a value is larger than {MOST_VALUE_BYTES >> 20} MiB")
+        for at in reals:
+            row[at] = row[at] and shortest_single(row[at])
+        yield row
+
+
 def _value_type(column: Sequence[Any]) -> ValueType:
     """The driver describes a datetimeoffset like any other stamp, but for the width that its offset adds."""
     _, kind, _, width, _, digits, _ = column
@@ -206,4 +229,5 @@ def _value_type(column: Sequence[Any]) -> ValueType:
 
 
 def _wording(error: Error) -> str:
-    return re.sub(r"^(\[[^\]]*\])+", "", error.ddbc_error) or error.driver_error
+    """Without the driver's own names before it, and its trail of packet types after it."""
+    return re.sub(r"^(\[[^\]]*\])+| \[[\d, ]*\]$", "", error.ddbc_error) or error.driver_error
