@@ -18,6 +18,7 @@ ROLES = """
 roles:
   owner: {tools: ["*"], tables: {"*": {}}}
   ruled: {tools: ["*"], tables: {db.assets: {where: "id > 0"}, db.readings: {where: "asset_id > 0"}}}
+  partial: {tools: ["*"], tables: {db.readings: {hide: [value]}}}
 auth: {local: {role: owner}}
 """
 
@@ -62,6 +63,15 @@ async def test_a_misspelt_name_gets_the_near_one(gate, role):
     ]:
         answer = await gate.ask("execute_sql_query", role=role, query=sql)
         assert f"Did you mean {near}" in answer["hint"], answer
+
+
+@only("postgres", "sqlite", "files")
+async def test_a_guessed_column_gets_the_visible_ones(gate):
+    for sql in ("select temperature from readings", "select r.temperature from readings r"):
+        hint = (await gate.ask("execute_sql_query", role="owner", query=sql))["hint"]
+        assert hint == "readings has: asset_id, ts, value."
+        hint = (await gate.ask("execute_sql_query", role="partial", query=sql))["hint"]
+        assert hint == "readings has: asset_id, ts."
 
 
 @only("postgres", "sqlite")

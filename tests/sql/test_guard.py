@@ -82,6 +82,16 @@ def test_a_misspelt_name_gets_the_near_one():
     assert refusal("select a.nmae from assets a").hint == "Did you mean name?"
 
 
+def test_another_dialects_function_gets_this_dialects_name():
+    assert "speaks sqlite" in refusal("select date_trunc('day', ts) from readings", "sqlite").hint
+    assert "describe_table" in refusal("select * from pragma_table_info('assets')", "sqlite").hint
+
+
+def test_a_renamed_cte_can_be_recognised_in_an_error():
+    plan = check('with "hot ones" as (select 1) select * from "hot ones"', tables={"db.assets": {"where": "id > 0"}})
+    assert "hot_ones " in plan.template.bind({}).sql
+
+
 def test_a_fingerprint_holds_no_literal():
     def fingerprint(sql):
         return check(sql, "sqlite").template.fingerprint

@@ -4,7 +4,7 @@ from sqlglot import exp
 
 from plantgate.core.errors import Code
 from plantgate.core.suggest import did_you_mean
-from plantgate.sql.scopes import Names, Relation
+from plantgate.sql.scopes import Names, Relation, columns_hint
 from plantgate.sql.shape import refused
 from plantgate.sql.spelling import spell
 from plantgate.sql.tables import UnknownNameError
@@ -75,5 +75,5 @@ def _no_column(names: Names, column: exp.Column, owners: list[Relation]) -> Unkn
     return UnknownNameError(
         Code.REFUSED,
         f"No column {qualifier}.{name}, and calling a function as a field is not allowed.",
-        "Use describe_table to see the columns. Give a computed column an alias.",
+        columns_hint(owners) if any(owner.table for owner in owners) else f"Select it in {qualifier}, with an alias.",
     )

@@ -9,7 +9,7 @@ from plantgate.core.suggest import near_names
 from plantgate.sql.dialects.engine import words
 from plantgate.sql.parse import Parsed, span
 from plantgate.sql.plan import RESERVED_PREFIX
-from plantgate.sql.shape import MAX_TABLES, READ_ONLY, parameter_refused, refused
+from plantgate.sql.shape import MAX_TABLES, READ_ONLY, USE_DISCOVERY, parameter_refused, refused
 from plantgate.sql.tables import Tables
 from plantgate.sql.tokens import Text
 
@@ -43,9 +43,9 @@ _KEYWORDS = words("""
     against all and any apply array as asymmetric bernoulli between both by case columns cube distinct div else escape
     except exclude exists fetch filter first for from glob group groups having ilike in include index intersect interval
     is join key lambda lateral leading like limit match materialized name next not nulls offset on option or over
-    overlaps partition pivot placing prewhere qualify range regexp rename repeatable replace reservoir rlike rollup row
-    rows sample select sets some symmetric system tablesample then ties to top trailing union unnest unpivot using value
-    values variadic when where with xor zone
+    overlaps partition percent pivot placing prewhere qualify range regexp rename repeatable replace reservoir rlike
+    rollup row rows sample select sets some symmetric system tablesample then ties to top trailing union unnest unpivot
+    using value values variadic when where with xor zone
 """)
 _STANDARD_CALLS = words("all any array cast coalesce cube exists extract grouping nullif rollup row some")
 _SIZED_TYPES = words("""
@@ -216,8 +216,16 @@ class _Calls:
             return
         else:
             known = engine.functions
-        if not self._is_among(name, known):
-            raise _unknown_function(name[:80], known | self.own)
+        if self._is_among(name, known):
+            return
+        if index in self.in_from:
+            hint = f"FROM takes tables and row generators only. {USE_DISCOVERY}"
+        else:
+            hint = f"This source speaks {engine.dialect}: use its ordinary functions."
+        if near := near_names(name[:80], sorted(known | self.own)):
+            hint += f" Allowed, with a like name: {', '.join(near)}."
+        hint += " The operator can allow another under the source's `functions`."
+        raise GateError(Code.REFUSED, f"The function {name[:80]} is not allowed here.", hint)
 
     def _is_among(self, name: str, known: frozenset[str]) -> bool:
         while name not in known:
@@ -235,10 +243,3 @@ def _stands_for_a_table(call: exp.Expr) -> bool:
         return False
     # What follows ClickHouse's ARRAY JOIN is a value.
     return not any(isinstance(join, exp.Join) and join.kind == "ARRAY" for join in (holder, holder.parent))
-
-
-def _unknown_function(name: str, known: Collection[str]) -> GateError:
-    hint = "Use the engine's ordinary functions. The operator can allow another under the source's `functions`."
-    if near := near_names(name, sorted(known)):
-        hint += f" Allowed, with a like name: {', '.join(near)}."
-    return GateError(Code.REFUSED, f"The function {name} is not allowed here.", hint)

@@ -11,7 +11,7 @@ from plantgate.sql.conditions import Condition, Conditions
 from plantgate.sql.plan import RESERVED_PREFIX, VISIBLE_ASSETS, AssetsUse, Attempt, BrokenRuleError, ClaimUse, Plan
 from plantgate.sql.pushdown import Alternatives, cannot_fail, computes, conditions_by_table, is_computed
 from plantgate.sql.rules import ROW, AssetTest, Rule
-from plantgate.sql.scopes import Names, Relation
+from plantgate.sql.scopes import Names, Relation, columns_hint
 from plantgate.sql.spelling import spell
 from plantgate.sql.template import Edit, Piece, Slot, Template, parameter_edits, splice
 from plantgate.sql.values import Kind
@@ -195,5 +195,5 @@ def _strangers(names: Names) -> dict[str, str]:
         if not column.is_star and (name := parsed.folded(column.this)) not in columns and name not in defined
     }
     known = [spell(column.name, engine.dialect) for column in columns.values()]
-    otherwise = "Use describe_table to see the columns."
+    otherwise = columns_hint(names.relations) if unknown else ""
     return {name.casefold(): did_you_mean(name[:200], known, otherwise) for name in sorted(unknown)[:10]}

@@ -1,5 +1,6 @@
 """The edits that put another relation in a table's place and leave the query's meaning as it was."""
 
+import re
 from collections.abc import Callable, Collection, Iterable
 
 from sqlglot import exp
@@ -18,8 +19,9 @@ _MOVED_INSIDE = {"only", "hints", "indexed"}
 def rename_cte(names: Names, cte: Cte, number: int) -> list[Edit]:
     """If the engine does not take a reference for this CTE, it then finds no table either."""
     parsed = names.parsed
-    new_name = f"{RESERVED_PREFIX}_{number}"
     definition = parsed.token(cte.node.args["alias"].this)
+    # It ends in the author's name, so that an engine's error about it can be understood.
+    new_name = f"{RESERVED_PREFIX}_{number}_{re.sub('[^A-Za-z0-9]+', '_', definition.name)[:40]}"
     edits = [Edit(definition.start, definition.end, [f" {new_name} "])]
     for use in cte.uses:
         edits += _in_place_of(names, use, [f" {new_name}"])

@@ -3,7 +3,7 @@
 One walk visits every node of the tree, so a table is found wherever it stands.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
@@ -13,10 +13,12 @@ from sqlglot import exp
 from plantgate.core.catalog import Column, Table
 from plantgate.sql.parse import Parsed, span
 from plantgate.sql.shape import refused
+from plantgate.sql.spelling import spell
 from plantgate.sql.tables import Tables
 
 # More than any engine allows in a result. Stars in nested queries multiply.
 _MOST_COLUMNS = 5000
+_LONGEST_HINT = 600
 
 Output = tuple["Relation", str] | None
 """The column of another relation that a result column merely repeats, if it does."""
@@ -239,6 +241,17 @@ class Names:
             relation.query = node.this.this if isinstance(node, exp.Lateral) else node.this
         scope.relations.append(relation)
         self.relations.append(relation)
+
+
+def columns_hint(relations: Iterable[Relation]) -> str:
+    """The visible columns of the tables among them, which spares a model the call to describe_table."""
+    listed = {
+        table.name: ", ".join(spell(column.name, relation.names.parsed.text.engine.dialect) for column in table.columns)
+        for relation in relations
+        if (table := relation.table)
+    }
+    hint = " ".join(f"{name} has: {columns}." for name, columns in listed.items())
+    return hint if 0 < len(hint) <= _LONGEST_HINT else "Use describe_table to see the columns."
 
 
 def table_name(parsed: Parsed, node: exp.Table) -> list[tuple[str, bool]]:

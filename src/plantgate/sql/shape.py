@@ -18,7 +18,7 @@ _OTHER_STATEMENTS = words("""
     release rename repair replace reset restore revoke rollback savepoint set show shutdown start summarize system
     truncate unlisten unlock update use vacuum waitfor
 """)
-_DISCOVERY = words("desc describe pragma show summarize")
+_DISCOVERY = words("desc describe pragma show")
 _WRITES = {("delete", "from"), ("insert", "into"), ("merge", "into"), ("replace", "into")}
 
 READ_ONLY = "This connection only reads. Send one SELECT."
@@ -78,6 +78,8 @@ def _starts_update(text: Text, index: int) -> bool:
 
 
 def _statement_refused(keyword: str) -> GateError:
+    if keyword == "summarize":
+        return refused("SUMMARIZE", "Select the figures, as in count(columns(*)), min(columns(*)), max(columns(*)).")
     return refused(keyword.upper(), USE_DISCOVERY if keyword in _DISCOVERY else READ_ONLY)
 
 

@@ -41,3 +41,5 @@ select first(value order by ts), lag(max(value) ignore nulls) over () from readi
 explain select id from assets
 
 unpivot readings on value into name metric value amount
+
+select * from assets using sample 100 percent (bernoulli)

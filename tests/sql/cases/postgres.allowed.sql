@@ -84,3 +84,5 @@ explain verbose select id from assets
 select k.k, json_object('{a,1}'), json_object(array['a'], array['b']) from jsonb_object_keys('{"a": 1}') k
 
 select drop, s.string_agg, if from (select 1 as drop, string_agg(name, ',' order by id), 2 as if from assets) s
+
+select current_schema()

@@ -28,8 +28,8 @@ _FUNCTIONS = words("""
     abs acos acosd acosh asin asind asinh atan atan2 atan2d atand atanh cbrt ceil ceiling cos cosd cosh cot cotd
     degrees div erf erfc exp factorial floor gamma gcd lcm lgamma ln log log10 min_scale mod pi pow power radians random
     random_normal round scale sign sin sind sinh sqrt tan tand tanh trim_scale trunc width_bucket
-    coalesce greatest least nullif num_nonnulls num_nulls pg_typeof pg_size_pretty current_database version
-    gen_random_uuid uuid_extract_timestamp uuid_extract_version
+    coalesce greatest least nullif num_nonnulls num_nulls pg_typeof pg_size_pretty current_database
+    current_schema version gen_random_uuid uuid_extract_timestamp uuid_extract_version
 
     ascii bit_count bit_length btrim casefold char_length character_length chr concat concat_ws convert convert_from
     convert_to crc32 decode encode format get_bit get_byte initcap left length lower lpad ltrim md5 normalize
