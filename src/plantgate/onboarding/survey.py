@@ -13,23 +13,13 @@ from plantgate.sources.base import SqlSource
 from plantgate.sources.files.names import split_unit, words
 from plantgate.sql.dialects import engine_of
 from plantgate.sql.dialects.engine import Engine
+from plantgate.sql.spelling import spell
 from plantgate.sql.template import as_written
 from plantgate.sql.tokens import split
 
 _SAMPLE_ROWS = 300
 _SAMPLE_SECONDS = 15
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
-# Words that people name columns with, and that some engine reserves.
-_RESERVED = frozenset(
-    """all alter analyze and any array as asc at between both by call case cast change check collate column condition
-    constraint create cross current database default delete desc describe distinct div do drop else end except exists
-    external false fetch file filter for foreign from full function grant group having in index inner insert intersect
-    interval into is join key keys lag lambda lateral lead leading left like limit lines load lock match mod natural
-    not null of offset on only open option or order out outer over partition percent pivot plan position precision
-    primary public range rank read real references release repeat replace returning right row rows rule schema select
-    semi set show signal some system table then to top trailing transaction trigger true union unique update usage user
-    using values view when where window with write""".split()  # noqa: SIM905
-)
 
 
 def key_of(name: str) -> str:
@@ -59,10 +49,7 @@ class Surveyed:
         return ".".join(map(self.spell, parts))
 
     def spell(self, name: str) -> str:
-        plain = re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name) and name.lower() not in _RESERVED
-        return (
-            name if plain and self.engine.fold(name, False) == self.engine.fold(name, True) else self.engine.quote(name)
-        )
+        return spell(name, self.engine.dialect)
 
     def named(self, *vocabulary: str) -> bool:
         """Whether a word of the table's name starts with one of these."""
