@@ -1,3 +1,5 @@
+import pytest
+
 from tests.support.demo import plantgate
 from tests.support.processes import free_port
 
@@ -23,6 +25,27 @@ def test_every_problem_is_reported_at_once(demo):
     assert problems == {"source down", "plant.telemetry.0", "tool get_latest_registered_user", "role customer"}
     assert done.returncode == 1
     assert "MARKED" not in done.stdout + done.stderr
+
+
+@pytest.mark.parametrize(
+    ("columns", "name", "status", "says"),
+    [
+        ("kind as metric, power as value", "powr", 1, "Did you mean power?"),
+        ("kind as metric, power as value", "flow", 0, "1 warning"),
+        ("power", "Power", 1, "Did you mean power?"),
+    ],
+)
+def test_a_unit_for_no_metric_is_named(tmp_path, columns, name, status, says):
+    (tmp_path / "log.csv").write_text("asset,time,kind,power\nP-1,2026-03-01 06:00,power,1500\n")
+    (tmp_path / "plantgate.yaml").write_text(
+        "timezone: UTC\nsources: {exports: {files: {log: log.csv}}}\n"
+        f"plant: {{telemetry: [{{source: exports, sql: 'select asset, time, {columns} from log',\n"
+        f"  units: {{{name}: kW}}}}]}}"
+    )
+    done = plantgate("check", cwd=tmp_path)
+    assert done.returncode == status
+    assert f"plantgate.yaml:4: `units` names {name}" in done.stdout
+    assert says in done.stdout
 
 
 def test_the_advice_for_a_login_that_can_write_and_a_missing_index_works(postgres, tmp_path):

@@ -14,6 +14,7 @@ from plantgate.config.plant import Live
         ({"topic": "{site}/{asset}"}, "stand alone"),
         ({"topic": "#/{asset}"}, "only end a topic"),
         ({"topic": "{asset}/{asset}"}, "stand once"),
+        ({"asset": "A", "metrics": {"pressure": "i=1"}, "units": {"presure": "bar"}}, "Did you mean pressure"),
     ],
 )
 def test_a_live_entry_must_say_whose_readings_it_carries(entry, message):

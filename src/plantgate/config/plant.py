@@ -7,6 +7,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from plantgate.config.base import Duration, Section
+from plantgate.core.suggest import did_you_mean
 
 
 class Mapped(Section):
@@ -66,6 +67,15 @@ class Live(Section):
             raise ValueError("{asset} and {metric} can each stand once in a topic. Use + for other segments.")
         if ("{asset}" in segments) == bool(self.asset):
             raise ValueError("Name the asset once: put {asset} in the topic, or else give `asset`.")
+        return self
+
+    @model_validator(mode="after")
+    def _units_are_of_its_metrics(self) -> Self:
+        lists_them_all = self.metrics and "{metric}" not in (self.topic or "")
+        for name in self.units:
+            if lists_them_all and name not in self.metrics:
+                fix = did_you_mean(name, self.metrics, "Add it there, or take it out.")
+                raise ValueError(f"`units` names {name}, which is not under `metrics`. {fix}")
         return self
 
 

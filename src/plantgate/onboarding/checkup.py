@@ -10,10 +10,13 @@ from plantgate.config.plant import Telemetry
 from plantgate.core.caller import Caller
 from plantgate.core.errors import Code, GateError
 from plantgate.core.secrets import redact
+from plantgate.core.suggest import did_you_mean
 from plantgate.gate import Gate
 from plantgate.onboarding.indexes import missing_index
+from plantgate.plant.clock import Values
+from plantgate.plant.filters import has_id
 from plantgate.plant.incidents import Incidents
-from plantgate.plant.relation import MappedSelect
+from plantgate.plant.relation import MappedSelect, Relation, id_text
 from plantgate.plant.stream import streams_of
 from plantgate.plant.timeline import Timelines
 from plantgate.policy.access import Access, Policy
@@ -26,6 +29,7 @@ from plantgate.tools.tool import Tool
 
 # Long enough for an engine to find a mistake. A query that is still running by then has none.
 _TRIAL_SECONDS = 3
+_TRIAL_ROWS = 50_000
 
 
 @dataclass(frozen=True)
@@ -108,7 +112,7 @@ class Checkup:
         if thresholds := plant.stores.thresholds.mapping:
             checks["plant.thresholds"] = partial(self._opens, thresholds.source, plant.stores.thresholds.open)
         for index, (mapping, entry) in enumerate(plant.stores.telemetry):
-            checks[f"plant.telemetry.{index}"] = partial(self._telemetry, mapping, entry)
+            checks[f"plant.telemetry.{index}"] = partial(self._telemetry, index, mapping, entry)
         if settings.incidents:
             incidents = Incidents(self._config, settings.incidents).mapping
             checks["plant.incidents"] = partial(self._opens, incidents.source, incidents.open)
@@ -120,11 +124,37 @@ class Checkup:
         await open_it(self._reader(source))
         return []
 
-    async def _telemetry(self, mapping: MappedSelect, entry: Telemetry) -> list[Finding]:
+    async def _telemetry(self, index: int, mapping: MappedSelect, entry: Telemetry) -> list[Finding]:
         reader = self._reader(mapping.source)
-        streams_of(await mapping.open(reader), entry)
+        relation = await mapping.open(reader)
+        columns = {stream.metric for stream in streams_of(relation, entry) if stream.metric}
         advice = missing_index(entry.sql, mapping.engine, await reader.catalog(mapping.source))
-        return [_warning(advice)] if advice else []
+        found = [_warning(advice)] if advice else []
+        metrics = columns or await self._first_metrics(relation)
+        for name in entry.units:
+            if name in metrics or (not columns and await self._first_metrics(relation, name)):
+                continue
+            place = self._config.place("plant", "telemetry", index, "units", name)
+            fix = did_you_mean(name, sorted(metrics - {*entry.units}), "")
+            # In a long table, a metric with no like name may just have no reading yet.
+            finding = _problem if columns or fix else _warning
+            fix = fix or "Spell it as the mapping does, or take it out."
+            found.append(finding(f"{place}: `units` names {name}, and no such metric was found. {fix}"))
+        return found
+
+    async def _first_metrics(self, relation: Relation, only: str | None = None) -> set[str]:
+        """Those of a long mapping's first rows, as far as a trial gets."""
+        values = Values()
+        condition = f" WHERE {has_id(relation, values, 'metric', [only])}" if only else ""
+        sql = f"SELECT {relation.column('metric')} FROM {relation.table}{condition}"
+        reader = self._reader(relation.mapping.source, seconds=_TRIAL_SECONDS)
+        try:
+            found = await relation.read(reader, sql, values, rows=1 if only else _TRIAL_ROWS)
+        except GateError as error:
+            if error.code is not Code.TIMEOUT:
+                raise
+            return set()
+        return {id_text(name) for (name,) in found.rows}
 
     def _tool_trials(self) -> Checks:
         tools = {tool.name: tool for access in self._gate.policy.roles.values() for tool in self._tools(access)}
