@@ -42,10 +42,16 @@ def test_yaml_does_not_retype_text(load, text):
 @pytest.mark.parametrize("reference", ["${ERP_PASSWORD}", "${file:secret.txt}"])
 def test_secrets_come_from_outside_and_are_never_shown(load, tmp_path, monkeypatch, reference):
     monkeypatch.setenv("ERP_PASSWORD", PASSWORD)
-    (tmp_path / "secret.txt").write_text(PASSWORD + "\n")
+    (tmp_path / "secret.txt").write_text(PASSWORD + "\r\n  \n")
     config = load(f"sources: {{erp: {{url: 'postgresql://reader@localhost/erp', password: '{reference}'}}}}")
     assert config.sources["erp"].login == ("reader", PASSWORD)
     assert PASSWORD not in repr(config)
+
+
+def test_an_empty_secret_file_is_named(load, tmp_path):
+    (tmp_path / "secret.txt").write_text("\n")
+    with pytest.raises(SetupError, match=r"secret\.txt is empty"):
+        load("sources: {erp: {url: 'postgresql://reader@localhost/erp', password: '${file:secret.txt}'}}")
 
 
 def test_a_secret_is_never_expanded_into_what_the_model_reads(load, monkeypatch):
@@ -79,6 +85,9 @@ def test_state_in_postgresql(load):
         ("sources:\n  my erp: {url: 'sqlite:///a.db'}", 2, "Rename it"),
         ("sources:\n\terp: 1", 2, "spaces"),
         ('sources:\n  a: {files: {t: "C:\\data\\x.csv"}}', 2, "single quotes"),
+        (SOURCE + "limits:\n\xa0\xa0rows: 5", 3, "no-break space"),
+        (SOURCE + "limits:\n  rows:\xa05", 3, "no-break space"),
+        (SOURCE + "limits:\n  timeout:", 3, "has no value"),
         ("", 1, "plantgate init"),
     ],
 )

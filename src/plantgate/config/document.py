@@ -1,5 +1,6 @@
 """A YAML file as plain values, with the line of every key."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -33,7 +34,9 @@ def read_document(file: Path) -> tuple[Any, dict[KeyPath, int]]:
     try:
         if file.stat().st_size > _LARGEST_FILE:
             raise SetupError(f"{file.name}: A config is at most 5 MB. Is this the right file?")
-        root = yaml.compose(file.read_bytes())
+        content = file.read_bytes()
+        _refuse_no_break_spaces(content, file)
+        root = yaml.compose(content)
         if root is None:
             return None, {}
         lines: dict[KeyPath, int] = {}
@@ -51,6 +54,13 @@ def read_document(file: Path) -> tuple[Any, dict[KeyPath, int]]:
         raise SetupError(f"{file.name}: This is not YAML text. Save it as UTF-8, with no control characters.") from None
     except RecursionError:
         raise SetupError(f"{file.name}: The values are nested too deeply, or an anchor holds itself.") from None
+
+
+def _refuse_no_break_spaces(content: bytes, file: Path) -> None:
+    """Text copied from a web page has them. They look like spaces, and to YAML they are letters."""
+    if found := re.search(rb"(?m)^[ -]*(\w+:)?\xc2\xa0", content):
+        line = content.count(b"\n", 0, found.start()) + 1
+        raise SetupError(f"{file.name}:{line}: This line has a no-break space. Type its spaces again.")
 
 
 def _note_lines(node: Node, keys: KeyPath, lines: dict[KeyPath, int], file: Path) -> None:

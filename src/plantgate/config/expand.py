@@ -30,11 +30,14 @@ def _look_up(reference: str, folder: Path) -> str:
 
 def _from_file(path: Path) -> str:
     try:
-        return path.read_text("utf-8-sig").rstrip("\r\n")
+        secret = re.sub(r"\n\s*\Z", "", path.read_text("utf-8-sig"))
     except OSError as error:
         raise ValueError(f"Cannot read {path}: {error.strerror}. Check the path and its permissions.") from None
     except UnicodeError:
         raise ValueError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    if not secret:
+        raise ValueError(f"{path} is empty. Write the secret into it.")
+    return secret
 
 
 def _from_keyring(name: str) -> str:

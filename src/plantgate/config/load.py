@@ -79,6 +79,10 @@ def _explain(error: ErrorDetails, key: str, siblings: list[str]) -> str:
             return f"Unknown key. {did_you_mean(key, siblings, 'The keys here are: ' + ', '.join(siblings) + '.')}"
         case "missing":
             return f"This key is required. Add `{key}:`."
+        case "model_type" | "dict_type" if error["input"] is None:
+            return "This key has no value. Give it its keys, or write {} for none."
+        case _ if error["input"] is None:
+            return "This key has no value. Give it one, or take it out."
         case "value_error":
             return str(error["ctx"]["error"])
         case "string_pattern_mismatch" if error["loc"][-1] == "[key]":
