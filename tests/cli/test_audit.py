@@ -40,6 +40,10 @@ def test_the_table_is_in_local_time_and_names_a_torn_line(folder):
     assert "torn record at audit.jsonl:4" in done.stderr
 
 
+def test_an_outcome_that_no_record_has_gets_those_that_some_do(folder):
+    assert "The trail has: ok, refused." in plantgate("audit", "--outcome", "error", cwd=folder).stdout
+
+
 def test_with_no_config_it_is_the_trail_of_servers_that_have_none(folder, monkeypatch):
     (folder / "elsewhere").mkdir()
     monkeypatch.chdir(folder / "elsewhere")

@@ -8,7 +8,7 @@ from rich.console import Console
 
 from plantgate.cli import main
 from plantgate.cli.answers import sparkline
-from plantgate.cli.grid import Grid
+from plantgate.cli.grid import Grid, cell
 from tests.support.demo import plantgate
 
 
@@ -53,6 +53,7 @@ def test_data_cannot_drive_the_terminal(demo):
         (["find_assets", "-c", "missing.yaml"], "plantgate init"),
         (["find_assets", "--role", "custmer"], "Did you mean customer"),
         (["find_assets", "turbine"], "name=value"),
+        ([], "get_incident_timeline incident_id= [max_events=]"),
     ],
 )
 def test_a_mistake_gets_its_fix_and_no_traceback(demo, words, says):
@@ -82,6 +83,11 @@ def test_what_all_rows_share_is_said_once_where_the_table_is_too_wide():
         console.print(Grid(["id", "site", "value"], [[name, "North Ridge wind", 7.5] for name in ("T-01", "T-02")]))
         console.print(Grid(["id", "site", "value"], [[f"TURBINE-0{n}", "North Ridge wind", n] for n in (1, 2)]))
     assert (captured.get().count("North Ridge wind"), captured.get().count("site=North Ridge wind")) == (3, 1)
+
+
+def test_nested_values_are_named_one_by_one():
+    asset = {"id": "T-01", "parent": None, "attributes": {"site": "North Ridge"}, "gateway": {"id": "GW-01"}}
+    assert cell("asset", asset).plain == "id=T-01  site=North Ridge  gateway=(id=GW-01)"
 
 
 def test_a_misspelt_command_gets_a_suggestion():

@@ -14,10 +14,13 @@ from plantgate.cli.options import config_option
 from plantgate.cli.terminal import console
 from plantgate.config.load import load_config
 from plantgate.config.targets import config_of
+from plantgate.core.suggest import did_you_mean
+from plantgate.core.text import printable
 from plantgate.plant.times import parse_range
 from plantgate.store.audit import read_records
 
 _SHOWN_BY_DEFAULT = 50
+_MOST_NAMED = 12
 _COLUMNS = ("time", "caller", "role", "tool", "outcome", "ms", "rows", "step", "target")
 
 
@@ -60,22 +63,35 @@ def command(
         for record in read_records(file, damaged)
         if tool in (None, record.get("tool"))
         and outcome in (None, record.get("outcome"))
-        and caller in (None, record.get("caller"), str(record.get("caller")).partition(":")[2])
+        and (caller is None or _is(caller, str(record.get("caller"))))
         and (span is None or datetime.fromisoformat(record["time"]) in span)
     )
     if as_json:
         for record in deque(records, last) if last else records:
             sys.stdout.buffer.write(orjson.dumps(record, option=orjson.OPT_APPEND_NEWLINE))
+    elif numbered := deque(enumerate(records, 1), last or _SHOWN_BY_DEFAULT):
+        _show(numbered, zone)
     else:
-        _show(deque(enumerate(records, 1), last or _SHOWN_BY_DEFAULT), zone)
+        click.echo("No records match.")
+        _name_unknown_values(file, caller=caller, tool=tool, outcome=outcome)
     for place in damaged:
         click.echo(f"Skipped a torn record at {place}, left by a crash or a full disk.", err=True)
 
 
+def _is(typed: str, recorded: str) -> bool:
+    return typed in (recorded, recorded.partition(":")[2])
+
+
+def _name_unknown_values(file: Path, **filters: str | None) -> None:
+    """`--outcome error` matches nothing, which must not be taken for a trail with no errors."""
+    for key, value in filters.items():
+        known = sorted({str(record.get(key)) for record in read_records(file)}) if value else []
+        if value and known and not any(_is(value, each) for each in known):
+            has = f"The trail has: {', '.join(known[:_MOST_NAMED])}{', ...' * (len(known) > _MOST_NAMED)}."
+            click.echo(printable(f"No record has the {key} {value}. {did_you_mean(value, known, has)}"))
+
+
 def _show(numbered: deque[tuple[int, dict[str, Any]]], zone: tzinfo) -> None:
-    if not numbered:
-        click.echo("No records match.")
-        return
     records = [
         record
         | {
@@ -87,4 +103,6 @@ def _show(numbered: deque[tuple[int, dict[str, Any]]], zone: tzinfo) -> None:
     columns = [name for name in _COLUMNS if any(record.get(name) is not None for record in records)]
     terminal = console()
     terminal.print(Grid(columns, ([record.get(name) for name in columns] for record in records)))
-    terminal.print(f"The last {len(records)} of {numbered[-1][0]:,} records. Times are in {zone}.", style="dim")
+    total = numbered[-1][0]
+    part = f"The last {len(records):,} of {total:,} records. " if total > len(records) else ""
+    terminal.print(f"{part}Times are in {zone}.", style="dim")

@@ -13,10 +13,11 @@ from plantgate.core.errors import UnknownToolError
 from plantgate.core.suggest import did_you_mean
 from plantgate.observe.logs import start_logging
 from plantgate.runtime import Runtime
+from plantgate.tools.tool import Tool
 
 
 @click.command("call")
-@click.argument("tool")
+@click.argument("tool", default="", metavar="TOOL")
 @click.argument("arguments", nargs=-1, metavar="[NAME=VALUE]...")
 @config_option
 @caller_options
@@ -31,7 +32,7 @@ def command(
     as_json: bool,
     chart: Path | None,
 ) -> None:
-    """Call one tool through the gate, as an assistant would.
+    """Call one tool through the gate, as an assistant would. With no TOOL, it names them and their arguments.
 
     \b
         plantgate call check_thresholds asset_id=TURBINE-04
@@ -61,9 +62,16 @@ def command(
 async def _call(file: Path, role: str | None, claims: dict[str, Claim], tool: str, values: dict[str, str]) -> Reply:
     async with Runtime(load_config(file)) as runtime:
         caller = runtime.local_caller(role, claims)
+        known = runtime.gate.tools(caller)
+        if not tool:
+            raise click.UsageError("\n  ".join(["Name a tool. This caller has:", *map(_usage, known.values())]))
         try:
             return await runtime.gate.call(Origin(caller, "cli"), tool, values)
         except UnknownToolError as error:
-            known = runtime.gate.tools(caller)
             fix = did_you_mean(tool, known, f"This caller has: {', '.join(known) or 'no tools'}.")
             raise UnknownToolError(f"{error} {fix}") from None
+
+
+def _usage(tool: Tool) -> str:
+    arguments = (f"{name}=" if each.is_required else f"[{name}=]" for name, each in tool.parameters.items())
+    return " ".join([tool.name, *arguments])

@@ -87,10 +87,18 @@ def _spelled(value: Any) -> str:
         case str():
             return value
         case {"value": reading, "time": str(time), **rest}:
-            return ", ".join(filter(None, (f"{_spelled(reading)} at {time}", _spelled(rest))))
+            return "  ".join([f"{_spelled(reading)} at {time}", *_facts(rest)])
         case dict():
-            return ", ".join(f"{key} {_spelled(item)}" for key, item in value.items() if item not in (None, {}, []))
+            return "  ".join(_facts(value))
         case list() if all(isinstance(item, str) for item in value):
             return ", ".join(value)
         case _:
             return json.dumps(value, ensure_ascii=False)
+
+
+def _facts(values: dict[Any, Any]) -> Iterator[str]:
+    for key, item in values.items():
+        if key == "attributes" and isinstance(item, dict):
+            yield from _facts(item)
+        elif item not in (None, {}, []):
+            yield f"{key}=({_spelled(item)})" if isinstance(item, dict) else f"{key}={_spelled(item)}"
