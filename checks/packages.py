@@ -26,5 +26,8 @@ def python_with(cache, *requirements):
     """The command for a Python that sees only these packages."""
     home = cache / requirements[0]
     if not home.exists():
-        subprocess.run([sys.executable, "-m", "pip", "install", "--quiet", "--target", home, *requirements], check=True)
+        subprocess.run(
+            [sys.executable, "-m", "pip", "install", "--quiet", "--no-warn-conflicts", "--target", home, *requirements],
+            check=True,
+        )
     return [sys.executable, "-S"], {"PYTHONPATH": str(home)}

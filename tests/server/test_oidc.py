@@ -43,7 +43,7 @@ class Issuer(ThreadingHTTPServer):
         claims = {"iss": self.url, "aud": AUDIENCE, "sub": "42", "exp": time.time() + 600, "scope": "openid plant"}
         claims |= {"realm": {"groups": ["customer"]}, "tenant": "globex"} | changes
         claims = {name: value for name, value in claims.items() if value is not None}
-        return jwt.encode(claims, key, algorithm, {"kid": kid} if kid else None)
+        return jwt.encode(claims, key and jwt.Key.load(key, algorithm), algorithm, {"kid": kid} if kid else None)
 
 
 class _Documents(BaseHTTPRequestHandler):

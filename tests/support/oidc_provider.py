@@ -31,7 +31,7 @@ def _serve(audience):
         key = flask.g.oidc_provider_mock_storage.jwk.as_dict(is_private=True)
         issuer = flask.request.host_url.rstrip("/")
         claims = {"iss": issuer, "aud": audience, "sub": user.sub, "exp": int(time.time()) + 600, "scope": scope or ""}
-        return jwt.encode(user.claims | claims, jwt.PyJWK(key).key, "RS256", {"kid": key["kid"], "typ": "at+jwt"})
+        return jwt.encode(user.claims | claims, jwt.PyJWK(key), "RS256", {"kid": key["kid"], "typ": "at+jwt"})
 
     app = flask.Flask("oidc_provider_mock")
     app.secret_key = os.urandom(16)

@@ -23,7 +23,7 @@ from plantgate.server.protocol import build_server
 from plantgate.server.signin import SignIn, SignInError, bearer
 
 _METADATA_PATH = "/.well-known/oauth-protected-resource"
-_SINGLE_HEADERS = (b"host", b"origin", b"authorization")
+_SINGLE_HEADERS = (b"origin", b"authorization")
 
 
 class _RefusalError(Exception):
@@ -88,7 +88,7 @@ class App:
             return JSONResponse({"status": status}, 200 if status == "ok" else 503), receive
         names = [name for name, _ in scope["headers"]]
         if any(names.count(name) > 1 for name in _SINGLE_HEADERS):
-            raise _RefusalError(400, "Send each of Host, Origin and Authorization at most once.")
+            raise _RefusalError(400, "Send each of Origin and Authorization at most once.")
         headers: Headers = dict(scope["headers"])
         self._check_addressing(headers, scope["server"][0], scope["scheme"])
         if path not in ("/mcp", "/mcp/", "/metrics"):

@@ -84,10 +84,8 @@ class Provider:
     def _decode(self, token: str, header: dict[str, Any], audience: str) -> dict[str, Any] | None:
         """The claims, or None if no known key signed the token."""
         for published in self._keys:
-            if header.get("kid") not in (None, published.get("kid")) or published.get("alg") not in (
-                None,
-                header["alg"],
-            ):
+            is_named = header.get("kid") in (None, published.get("kid"))
+            if not is_named or published.get("alg") not in (None, header["alg"]):
                 continue
             try:
                 return jwt.decode(
