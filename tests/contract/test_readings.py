@@ -1,6 +1,8 @@
 """Latest values, verdicts and the shapes of mappings, on every engine."""
 
 from datetime import UTC, date, datetime, timedelta
+from itertools import accumulate, pairwise
+from random import Random
 
 import pytest
 
@@ -198,3 +200,19 @@ async def test_an_assets_metrics_are_found_by_hops_only_where_an_index_allows(en
         answer = await gate.ask("query_asset_database", role="one", asset_id=asset)
         assert [one["metric"] for one in answer["metrics"]] == expected
     assert any("RECURSIVE" in sql for sql in sent) == hops
+
+
+async def test_silences_are_exact_among_readings_in_mixed_units(engine, open_gate):
+    random, rows, silent = Random(5), [], {}
+    for tag in "AB":
+        steps = random.choices([0, 20, 400, 899, 900, 901, 2000], [2, 30, 9, 1, 1, 1, 1], k=300)
+        seconds = [second for second in accumulate(steps, initial=0) if second < 36_000]
+        silent[tag] = sum(step for before, after in pairwise([*seconds, 36_000]) if (step := after - before) > 900)
+        for second in seconds:
+            rows.append((tag, NOON + timedelta(seconds=second), "temp", 50.0, random.choice(["degC", "degF"]), GOOD))
+    engine.create("readings", LONG, rows)
+    gate = await open_plant(open_gate, engine, LONG_SQL, [(tag, "temp", None, 85.0, "degC") for tag in "AB"])
+    answer = await gate.ask("check_thresholds", start=str(NOON), end=str(NOON + timedelta(hours=10)))
+    assert {one["asset_id"]: one["no_data_seconds"] for one in answer["checks"]} == silent
+    assert all(silent.values())
+    assert sum(one["count"] for one in answer["checks"]) == len(rows)

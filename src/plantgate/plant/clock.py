@@ -1,6 +1,6 @@
 """A mapping's time column, however it is stored."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from decimal import Decimal
 from typing import Any, Literal
@@ -45,6 +45,10 @@ class Clock:
         if self.kind == "text" and self.phrases.milliseconds_from_text:
             return self.phrases.milliseconds_from_text.format(self.column)
         return self.column
+
+    def of_instants(self, column: str) -> "Clock":
+        """The same clock, for a column of an outer query that holds its `instant`."""
+        return replace(self, column=column, kind="integer" if self.kind == "text" else self.kind)
 
     def read(self, cell: Any) -> datetime | None:
         """An `instant` in UTC. None for NULL, and for what is no time, such as infinity."""

@@ -56,24 +56,38 @@ async def survey(reader: Reader, selection: Selection, span: Range) -> dict[Pair
     clock, values = selection.clock, Values()
     if clock.zone != UTC:
         span = await selection.trimmed(reader, span)
-    rows = selection.rows(values, clock.within(values, span), r_seconds=_elapsed(clock, values, span))
-    carried = selection.columns("r_good", "r_time", "r_value")
+    max_age = selection.max_age.total_seconds()
+    # No step within a bin is longer than `max_age`, so only those between bins need the costly window.
+    key = clock.bin(int(max_age), 0) if max_age >= 1 else clock.instant
+    figures = "count(*) AS r_count, min(r_time) AS r_first, max(r_time) AS r_last"
+    figures += ", min(r_value) AS r_low, max(r_value) AS r_high"
+    bins = (
+        f"SELECT {selection.columns('r_good', 'r_bin', figures)} "
+        f"FROM {selection.rows(values, clock.within(values, span), r_bin=key)} "
+        f"GROUP BY {selection.columns('r_good', 'r_bin')}"
+    )
+    began, ended = (_elapsed(clock.of_instants(name), values, span) for name in ("r_first", "r_last"))
+    if selection.stream.relation.has("unit"):
+        # A bin has a row for each unit, and the silence before it ends with the earliest of them.
+        began = f"min({began}) OVER ({selection.partition('r_good', 'r_bin')})"
     # Before the first row, ClickHouse gives 0 unless the expression can be NULL.
-    step = f"r_seconds - lag(nullif(r_seconds, {HUGE})) OVER ({selection.partition('r_good')} ORDER BY r_time)"
-    long = f"CASE WHEN r_step > {selection.max_age.total_seconds()} THEN floor(r_step + 0.5) ELSE 0 END"
+    step = f"{began} - lag(nullif({ended}, {HUGE})) OVER ({selection.partition('r_good')} ORDER BY r_last)"
+    long = f"CASE WHEN r_step > {max_age} THEN floor(r_step + 0.5) ELSE 0 END"
+    carried = selection.columns("r_good", "r_count", "r_first", "r_last", "r_low", "r_high")
     keys = selection.columns("r_good", "r_long")
     sql = (
-        f"SELECT {keys}, count(*), min(r_time), max(r_time), min(r_value), max(r_value) FROM ("
-        f"SELECT {carried}, {long} AS r_long FROM (SELECT {carried}, {step} AS r_step FROM {rows}) stepped"
+        f"SELECT {keys}, count(*), sum(r_count), min(r_first), max(r_last), min(r_low), max(r_high) FROM ("
+        f"SELECT {carried}, {long} AS r_long FROM (SELECT {carried}, {step} AS r_step FROM ({bins}) bins) stepped"
         f") sorted GROUP BY {keys}"
     )
     found: dict[Pair, Survey] = {}
-    for signal, (good, seconds, count, first, last, low, high) in await selection.read(reader, sql, values):
+    for signal, (good, seconds, steps, count, first, last, low, high) in await selection.read(reader, sql, values):
         pair = found.setdefault((signal.asset, signal.metric), Survey(selection))
         if not good:
-            pair.left_out += count
+            pair.left_out += int(count)
             continue
-        pair.steps[int(seconds)] += count
+        pair.steps[int(seconds)] += steps
+        pair.steps[0] += int(count) - steps
         least, greatest = pair.extremes.get(signal, (low, high))
         pair.extremes[signal] = min(low, least), max(high, greatest)
         part = Range(clock.moment(first), clock.moment(last))
