@@ -1,7 +1,5 @@
 """The `plantgate` command. Each subcommand is one module, imported only when it runs."""
 
-import atexit
-import gc
 import io
 import sys
 from importlib import import_module
@@ -9,6 +7,7 @@ from typing import Any
 
 import click
 
+from plantgate.core import garbage
 from plantgate.core.errors import GateError, SetupError, UnknownToolError
 from plantgate.core.secrets import redact
 from plantgate.core.text import printable
@@ -56,8 +55,7 @@ class _Commands(click.Group):
             formatter.write_dl(list(COMMANDS.items()))
 
     def invoke(self, ctx: click.Context) -> Any:
-        # Python's last collection walks every imported module, which takes a third of a short command's time.
-        atexit.register(gc.freeze)
+        garbage.starting()
         # A redirected stream on Windows would otherwise be cp1252, which lacks most of Unicode.
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):

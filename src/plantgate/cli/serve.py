@@ -47,7 +47,6 @@ def command(
     launch = prepare(config, host, port, no_auth, role, claims)
     announce = partial(click.echo, launch.announcement(config), err=True)
     if workers == 1:
-        loop.starting()
         from plantgate.server.http import serve_http
 
         loop.run(serve_http(config, launch, announce))
@@ -69,7 +68,6 @@ def _serve_stdio(targets: tuple[str, ...], role: str | None, claims: dict[str, C
     typed_by_a_person = sys.stdin.isatty()
     # First, because loading a config can run a keyring's code, and starting it the user's modules.
     pipes = Pipes()
-    loop.starting()
     observe.start(metrics=False)
     config = config_for(targets)
     if typed_by_a_person:

@@ -12,8 +12,8 @@ from typing import cast
 import uvicorn
 
 from plantgate.config.settings import Config
+from plantgate.core import garbage
 from plantgate.runtime import Runtime, require_roles
-from plantgate.server import loop
 from plantgate.server.app import App
 from plantgate.server.connection import Connection
 from plantgate.server.context import Serving
@@ -67,7 +67,7 @@ class _Server(uvicorn.Server):
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
-        loop.started()
+        garbage.started()
         self._on_ready()
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:

@@ -19,9 +19,10 @@ from mcp_types.version import LATEST_MODERN_VERSION
 from pydantic import ValidationError
 
 from plantgate.config.settings import Config
+from plantgate.core import garbage
 from plantgate.core.caller import Claim, Origin
 from plantgate.runtime import Runtime
-from plantgate.server import direct, loop
+from plantgate.server import direct
 from plantgate.server.context import Serving
 from plantgate.server.listeners import Listeners
 from plantgate.server.pipes import Pipes
@@ -38,7 +39,7 @@ async def serve_stdio(config: Config, pipes: Pipes, role: str | None, claims: di
         serving.local_caller()
         runtime.start()
         connection = _Connection(serving, pipes)
-        loop.started()
+        garbage.started()
         await connection.run()
     pipes.close()
 

@@ -12,6 +12,7 @@ from contextlib import suppress
 from multiprocessing.connection import Connection, wait
 
 from plantgate.config.settings import Config
+from plantgate.core import garbage
 from plantgate.core.errors import SetupError
 from plantgate.observe import setup as observe
 from plantgate.server import loop
@@ -78,7 +79,7 @@ def _replacement(dead: _Worker, load: Callable[[], Config], launch: Launch) -> _
 
 
 def _work(load: Callable[[], Config], launch: Launch, pipe: Connection) -> None:
-    loop.starting()
+    garbage.starting()
     from plantgate.server.http import serve_http
 
     def stop_with_the_parent() -> None:
