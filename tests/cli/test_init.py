@@ -207,3 +207,41 @@ def test_day_numbers_are_the_time_of_a_file_with_no_other():
     save("log.csv", "time,asset,flow\n46162.25,P1,7\n")
     assert "day numbers" in init("log.csv")
     assert series("P1")["max"] == {"value": 7, "time": "2026-05-20T06:00:00+02:00"}
+
+
+@pytest.mark.parametrize(
+    ("header", "good", "bad"),
+    [("value,Status", "Good", "Bad"), ("flow,Quality", "Good", "Uncertain"), ("flow,dataintegrity", 192, 0)],
+)
+def test_readings_that_are_marked_bad_do_not_count(header, good, bad):
+    save("flow.csv", f"time,asset,{header}\n" + hourly(lambda at, n: f"{at},P1,{n},{bad if n == 0 else good}"))
+    init(".")
+    assert (series("P1", "flow")["count"], series("P1", "flow")["min"]["value"]) == (9, 1)
+
+
+def test_a_status_that_is_no_quality_hides_no_reading():
+    save("flow.csv", "time,asset,flow,status\n" + hourly(lambda at, n: f"{at},P1,{n},{'alarm' if n == 9 else 'good'}"))
+    init(".")
+    assert series("P1")["max"]["value"] == 9
+
+
+@pytest.mark.parametrize(("header", "cells"), [("", ""), (",Humidity,Unit", ",40,%")])
+def test_a_column_of_units_beside_a_metric_is_its_unit(header, cells):
+    save("log.csv", f"time,machine,Temperature,Unit{header}\n" + hourly(lambda at, _: f"{at},M1,176,°F{cells}"))
+    save("limits.csv", "machine,metric,high,unit\nM1,temperature,85,degC\n")
+    init(".")
+    assert ask("check_thresholds", metric="temperature", **MAY)["checks"][0]["max"] == 80
+
+
+def test_one_limit_for_each_machine_is_not_the_list_of_assets():
+    save("readings.csv", "time,pump,temp_c\n" + hourly(lambda at, n: f"{at},P1,{n * 10}"))
+    save("limits.csv", "Pump,Parameter,Max\nP1,Temperature,85\n")
+    init(".")
+    assert ask("check_thresholds", **MAY)["verdict"] == "breach"
+
+
+def test_the_fields_of_an_influxdb_export_are_its_metrics():
+    rows = "".join(hourly(lambda at, _, cells=cells: f"{at},{cells},env,D1") for cells in ("20,temp", "70,hum"))
+    save("export.csv", "_time,_value,_field,_measurement,device\n" + rows)
+    init(".")
+    assert series("D1", "temp")["mean"] == 20

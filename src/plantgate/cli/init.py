@@ -129,7 +129,7 @@ def _summary(entry: Entry) -> str:
     about = "" if entry.table.table.kind == "file" else "about "
     facts = [f"{about}{rows:,} row{'' if rows == 1 else 's'}"] if rows else []
     if entry.part == "telemetry":
-        names = [name for name in entry.selected if name not in ("asset", "time")]
+        names = [name for name in entry.selected if name not in ("asset", "time", "unit", "quality")]
         metrics = [f"{name} ({entry.units[name]})" if name in entry.units else name for name in names]
         facts.append("one reading a row" if "metric" in names else _some(metrics, 4))
     return "; ".join(facts)

@@ -4,7 +4,7 @@ from statistics import median
 
 from plantgate.core.catalog import Column
 from plantgate.onboarding.survey import Surveyed, key_of
-from plantgate.sources.files.names import names_a_label, names_a_time, split_unit, words
+from plantgate.sources.files.names import is_unit, names_a_label, names_a_time, split_unit, words
 
 
 def _with_ids(*nouns: str) -> tuple[str, ...]:
@@ -16,10 +16,11 @@ THINGS = (
     "gateway", "station", "vehicle",
 )  # fmt: skip
 ASSET = (*_with_ids(*THINGS, "tag", "sensor"), "unitid", "unitno")
-METRIC = (
+SURELY_METRIC = (
     *_with_ids("metric", "measurement", "signal", "parameter", "variable", "channel", "quantity"),
-    "measure", "sensortype", "messgröße", *_with_ids("tag", "sensor"), "key", "name", "type",
+    "measure", "messgröße",
 )  # fmt: skip
+METRIC = (*SURELY_METRIC, "sensortype", *_with_ids("tag", "sensor"), "key", "name", "type")
 VALUE = ("value", "val", "reading", "floatvalue", "numericvalue", "wert", "messwert")
 UNIT = ("unit", "units", "uom", "engunits", "einheit")
 LOW = ("low", "min", "minimum", "lower", "lo", "lowlimit", "lowerlimit", "minvalue", "minlimit", "lsl", "alarmlow")
@@ -38,6 +39,8 @@ TIME = ("time", "timestamp", "ts", "datetime", "tstamp", "measuredat", "recorded
 OPENED = ("opened", "openedat", "start", "started", "startedat", "starttime", "reportedat", "created", "createdat")
 CLOSED = ("closed", "closedat", "end", "ended", "endedat", "endtime", "resolved", "resolvedat")
 
+_QUALITY = ("quality", "qualitycode", "dataintegrity", "qualität", "status")
+_OPC_GOOD = 192
 _NOT_MEASURED = {"record", "index", "row", "seq", "year", "month", "day", "hour", "column1", "unnamed0"}
 _SECRET_WORDS = {"password", "passwd", "secret", "token", "hash", "apikey", "credential", "credentials"}
 _UNIT_ENDINGS = {
@@ -73,6 +76,33 @@ def asset_column(table: Surveyed, assets: Surveyed | None) -> Column | None:
     return table.find(ASSET, *(column for column in table.table.columns if _is_fraction(table, column)))
 
 
+def metric_column(table: Surveyed, asset: Column | None) -> Column | None:
+    # In InfluxDB's exports, a `_measurement` holds several metrics.
+    field = next((column for column in table.table.columns if column.name == "_field"), None)
+    return field or table.find(METRIC, asset)
+
+
+def quality_column(table: Surveyed) -> Column | None:
+    """Only its values tell it from a product's quality, or from a status such as `running`."""
+    for column in filter(None, (table.find([key]) for key in _QUALITY)):
+        values = table.values(column)
+        texts = [str(value).lower() for value in values]
+        is_worded = all(text.startswith(("good", "bad", "uncertain", "questionable")) for text in texts)
+        if values and (is_worded or 2 * values.count(_OPC_GOOD) > len(values)):
+            return column
+    return None
+
+
+def unit_column_of(table: Surveyed, measure: Column) -> Column | None:
+    """The column right after it, as loggers write `Temperature,Unit,Humidity,Unit`."""
+    after = table.table.columns[table.table.columns.index(measure) + 1 :]
+    for column in after[:1]:
+        values = table.values(column)
+        if not set(UNIT).isdisjoint(words(column.name)) and values and all(is_unit(str(value)) for value in values):
+            return column
+    return None
+
+
 def telling_apart(table: Surveyed, time: Column, *taken: Column | None) -> Column | None:
     """Where rows share a time, the label that differs between them."""
     stamps = table.sample.get(time.name, [])
@@ -106,11 +136,13 @@ def attributes(table: Surveyed, *taken: Column | None) -> list[Column]:
 
 
 def unit_of(column: Column) -> str | None:
-    last = "".join(words(column.name)[-1:])
+    return column.unit or split_unit(column.name)[1] or unit_ending(column.name)
+
+
+def unit_ending(name: str) -> str | None:
+    last = "".join(words(split_unit(name)[0])[-1:])
     # In current_c, the c is a phase.
-    if last in ("c", "f") and "temp" in column.name.lower():
-        return f"deg{last.upper()}"
-    return column.unit or split_unit(column.name)[1] or _UNIT_ENDINGS.get(last)
+    return f"deg{last.upper()}" if last in ("c", "f") and "temp" in name.lower() else _UNIT_ENDINGS.get(last)
 
 
 def _is_fraction(table: Surveyed, column: Column) -> bool:

@@ -70,7 +70,7 @@ def _as_assets(table: Surveyed) -> Entry | None:
     id = keys[0] if named and len(keys) == 1 else table.find(("id", *columns.ASSET) if named else columns.ASSET)
     if id is None or len(set(map(repr, table.values(id)))) < len(table.values(id)):
         return None
-    if table.find(columns.TIME) or (table.find(columns.METRIC[:7]) and table.find((*columns.LOW, *columns.HIGH))):
+    if table.find(columns.TIME) or (table.find(columns.SURELY_METRIC) and table.find((*columns.LOW, *columns.HIGH))):
         return None
     if not named and (columns.time_column(table) or len(keys) > 1 or id.references or not table.values(id)):
         return None

@@ -15,7 +15,7 @@ from plantgate.core.catalog import Column
 from plantgate.core.errors import GateError
 from plantgate.onboarding import columns
 from plantgate.onboarding.entries import Entry
-from plantgate.onboarding.survey import Surveyed, key_of
+from plantgate.onboarding.survey import Surveyed
 from plantgate.plant.clock import TICKS_PER_SECOND
 from plantgate.sources.files.names import split_unit, words
 
@@ -24,6 +24,7 @@ _QUANTITIES = (
     "temperature", "pressure", "vibration", "flow", "level", "humidity", "power", "energy", "speed", "voltage",
     "current", "torque",
 )  # fmt: skip
+_SHORT_FOR = {"temp": "temperature", "vib": "vibration"}
 _LABELS = ("asset", "time", "metric", "unit", "quality")
 _AGREED = (*_LABELS, "value")
 _NO_READING = (-999, -9999, -99999, -999999, -32768)
@@ -43,13 +44,14 @@ def as_telemetry(table: Surveyed, assets: Surveyed | None, ids: Collection[str],
         return None
     asset = columns.asset_column(table, assets)
     value = table.find(columns.VALUE)
-    metric = table.find(columns.METRIC, asset) if value else None
-    measured = columns.measures(table, time, asset, metric)
+    metric = columns.metric_column(table, asset) if value else None
+    quality = columns.quality_column(table)
+    measured = columns.measures(table, time, asset, metric, quality)
     if not (measured or metric) or not (asset or alone or table.table.kind == "file" or table.named(*_TABLE_WORDS)):
         return None
 
     entry = Entry("telemetry", table)
-    if asset is None and (asset := columns.telling_apart(table, time, time, metric, table.find(columns.UNIT))):
+    if asset is None and (asset := columns.telling_apart(table, time, time, metric, quality, table.find(columns.UNIT))):
         entry.guesses.append(f"{asset.name} tells the assets apart.")
     entry.take(asset=asset)
     if asset is None:
@@ -68,7 +70,10 @@ def as_telemetry(table: Surveyed, assets: Surveyed | None, ids: Collection[str],
         entry.take(value=value, unit=table.find(columns.UNIT, asset), quality=table.find(("quality",)))
     else:
         for column in measured:
-            _take_metric(entry, column)
+            _take_metric(entry, column, alone=len(measured) == 1)
+    if quality and "quality" not in entry.selected:
+        entry.take(quality=quality)
+        entry.guesses.append(f"{quality.name} says whether a reading is good. Others are left out, and counted.")
     _allow_for_pace(entry)
     return entry
 
@@ -84,13 +89,16 @@ def _asset_named_by(name: str, ids: Collection[str]) -> str:
     return widest[0] if len(widest) == 1 else name
 
 
-def _take_metric(entry: Entry, column: Column) -> None:
+def _take_metric(entry: Entry, column: Column, alone: bool) -> None:
     name = split_unit(column.name)[0]
     name = name if name.isidentifier() else "_".join(words(name)) or column.name
     if name.lower() in (*_AGREED, *map(str.lower, entry.selected)):
         name = f"{name}_{len(entry.selected)}"
     entry.take(**{name: column})
-    if unit := columns.unit_of(column):
+    beside = columns.unit_column_of(entry.table, column)
+    if beside and alone:
+        entry.take(unit=beside)
+    elif unit := entry.table.values(beside)[0] if beside else columns.unit_of(column):
         entry.units[name] = unit
 
 
@@ -154,19 +162,27 @@ async def leave_out_repeats(entry: Entry) -> None:
 def take_names_from_limits(entry: Entry, limits: Entry) -> None:
     """Readings meet their limit only under the very same name. A heading is often spelled in another way."""
     named = dict.fromkeys(map(str, limits.table.values(limits.columns["metric"])))
-    spellings = {key_of(name): name for name in named if name.lower() not in _AGREED}
+    spellings = {_meaning(name): name for name in named if name.lower() not in _AGREED}
     if "metric" in entry.columns:
         for metric in dict.fromkeys(map(str, entry.table.values(entry.columns["metric"]))):
-            if metric not in named and (other := spellings.get(key_of(metric))):
+            if metric not in named and (other := spellings.get(_meaning(metric))):
                 limits.respelled[other] = metric
                 limits.guesses.append(f"{other} is the metric that {entry.table.label} calls {metric}.")
         return
     taken = set(map(str.lower, entry.selected))
     for old in [name for name in entry.selected if name not in _AGREED and name not in named]:
-        new = spellings.get(key_of(old))
+        new = spellings.get(_meaning(old))
         if new and (new.lower() == old.lower() or new.lower() not in taken):
             taken.add(new.lower())
             entry.rename(old, new)
+
+
+def _meaning(metric: str) -> str:
+    """`Bearing Temperature` and `bearing_temp_c` alike."""
+    parts = words(split_unit(metric)[0])
+    if len(parts) > 1 and columns.unit_ending(metric):
+        parts.pop()
+    return "".join(_SHORT_FOR.get(part, part) for part in parts)
 
 
 async def take_units_from_limits(entry: Entry, limits: Entry) -> None:
