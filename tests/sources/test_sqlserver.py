@@ -130,7 +130,7 @@ async def test_values_of_its_own_types(server, db):
         ("6d04", cell(struct.pack("<f", 0.1)), "float", 0.1),
         ("6d04", cell(b""), "float", None),
         ("6d08", cell(struct.pack("<d", 0.1 + 0.2)), "float", 0.1 + 0.2),
-        ("6a111e04", cell(b"\1" + (7 * 10**20 + 1).to_bytes(16, "little")), "decimal", Decimal("70000000000000000.0001")),
+        ("6a111e04", cell(b"\1" + (10**20 + 1).to_bytes(16, "little")), "decimal", Decimal("10000000000000000.0001")),
         ("6e08", cell(struct.pack("<iI", 0, 12345)), "decimal", Decimal("1.2345")),
         ("6801", cell(b"\1"), "boolean", True),
         (f"a71400{LATIN1}", cell("°C €".encode("cp1252"), "H"), "text", "°C €"),

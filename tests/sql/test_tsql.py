@@ -52,6 +52,9 @@ def select_faults(select, tree):
 
 
 def translated(tree):
+    # sqlglot takes every style for that of a date.
+    for conversion in tree.find_all(exp.Convert):
+        conversion.set("style", None)
     for kind in tree.find_all(exp.DataType):
         if kind.is_type("float"):
             kind.set("this", exp.DataType.Type.DOUBLE)
@@ -150,6 +153,18 @@ async def test_the_plant_tools_write_what_sql_server_takes(statements, open_gate
     assert len(statements) > 10
 
 
+@pytest.mark.anyio
+async def test_values_kept_as_text_are_read_with_every_digit(statements, open_gate):
+    gate = await open_gate("""
+        sources: {db: {url: "sqlserver://reader@127.0.0.1/Plant", timezone: UTC}}
+        plant:
+          telemetry: [{source: db, sql: "select tag as asset, ts as time, 'flow' metric, '1234.56789' value from log"}]
+    """)
+    (series,) = (await gate.ask("get_telemetry", asset_id="P-1"))["series"]
+    assert series["latest"]["value"] == 1234.56789
+    assert any("TRY_CONVERT(NVARCHAR(4000), m.[value], 3)" in sql for sql in statements)
+
+
 def test_a_rule_is_fenced_with_top_and_keeps_the_table_hint():
     rules = {"db.assets": {"where": "site = :site", "mask": ["note"], "hide": ["created_on"]}}
     plan = compiler_of("tsql", tables=rules).callers(
@@ -162,6 +177,11 @@ def test_a_rule_is_fenced_with_top_and_keeps_the_table_hint():
     assert fence.find(exp.WithTableHint)
     assert not fence.args["where"].find(exp.Cast)
     assert query.parameters == ("north",)
+
+
+def test_an_empty_list_has_a_type_that_any_column_converts_from():
+    plan = compiler_of("tsql").operators("select id from assets where id in :ids", {}, fenced=False)
+    assert plan.template.bind({"ids": []}).sql.endswith("IN (SELECT CAST(NULL AS nvarchar(1)) WHERE 1 = 0)")
 
 
 @pytest.mark.parametrize(("ids", "item"), [(list(range(50_000)), "bigint"), (["温'"] * 101, "nvarchar(4000)")])

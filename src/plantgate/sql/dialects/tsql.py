@@ -47,6 +47,9 @@ _MOST_SPELLED_OUT = 100
 
 def _in_list(values: Sequence[object], negated: bool, bind: Bind) -> str:
     """A statement takes 2,100 parameters at most."""
+    if not values:
+        # A bare NULL would be an int, which a date or a uniqueidentifier cannot be compared with.
+        return f"{'NOT IN' if negated else 'IN'} (SELECT CAST(NULL AS nvarchar(1)) WHERE 1 = 0)"
     if len(values) <= _MOST_SPELLED_OUT:
         return spelled_out(values, negated, bind)
     item = "bigint" if all(isinstance(value, int) for value in values) else "nvarchar(4000)"

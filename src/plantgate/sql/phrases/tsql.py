@@ -8,7 +8,8 @@ PHRASES = Phrases(
     text="CAST({0} AS NVARCHAR(4000))",
     double="CAST({0} AS FLOAT)",
     # A blank would be read as 0. A `text` or `ntext` column cannot be cast to a number directly.
-    double_from_text="TRY_CAST(NULLIF(CAST({0} AS NVARCHAR(4000)), N'') AS FLOAT)",
+    # The driver calls a sql_variant text too, and a float in one would keep six digits in any style but 3.
+    double_from_text="TRY_CAST(NULLIF(TRY_CONVERT(NVARCHAR(4000), {0}, 3), N'') AS FLOAT)",
     contains="CHARINDEX({1}, {0}) > 0",
     page="OFFSET {skip} ROWS FETCH NEXT {rows} ROWS ONLY",
     seconds=_SECONDS.format("CAST({0} AS DATETIME2)"),
