@@ -169,9 +169,10 @@ async def test_a_failed_connection_names_the_setting(engine, open_gate, more, ad
 async def test_tls_is_verified_and_a_restart_is_survived(open_gate, tmp_path):
     identity = Authority(tmp_path).issue("server")
     with ClickHouseServer(identity) as server:
-        with pytest.raises(GateError) as failure:
-            await (await Unguarded.open(open_gate, server.settings(), tls="verify")).source.ping()
-        assert "tls_ca" in failure.value.hint
+        for tls, advice in [("verify", "tls_ca"), ("off", "`tls: verify`")]:
+            with pytest.raises(GateError) as failure:
+                await (await Unguarded.open(open_gate, server.settings(), tls=tls)).source.ping()
+            assert advice in failure.value.hint
         for trust in ({"tls": "unverified"}, {"tls_ca": identity.ca}):
             db = await Unguarded.open(open_gate, server.settings(), **trust)
             assert await db.rows("select 1") == [(1,)]

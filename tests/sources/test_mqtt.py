@@ -108,7 +108,7 @@ async def test_tls_and_credentials(make_source, authority, mosquitto):
         await command(source(tls="unverified"))
         assert "tls_ca" in (await failure(source().ping())).hint
         assert "`password`" in (await failure(source(tls_ca=identity.ca, password="not-this-one").ping())).hint
-        assert "mqtts" in (await failure(source(broker.url.replace("mqtts", "mqtt")).ping())).hint
+        assert "`tls: verify`" in (await failure(source(broker.url.replace("mqtts", "mqtt")).ping())).hint
         assert "`tls: off`" in (await failure(source(mosquitto.url, tls="unverified").ping())).hint
 
 

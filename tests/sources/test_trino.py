@@ -93,6 +93,8 @@ async def test_a_password_goes_only_to_a_trusted_server(open_gate, doorman, auth
     settings = {"url": f"trino://reader@127.0.0.1:{doorman.server_port}/lake", "password": "open sesame"}
     for trust, advice, logins in [
         ({"tls": "verify"}, "tls_ca", 0),
+        ({"tls": "off"}, "`tls: verify`", 0),
+        ({"tls_ca": authority.ca, "password": "温度温度温度温度"}, "`password`", 0),
         ({"tls_ca": authority.ca}, "`password`", 1),
         ({"tls": "unverified"}, "`password`", 2),
     ]:

@@ -1,6 +1,7 @@
 """What `tls`, `tls_ca`, `tls_cert` and `tls_key` mean, for every source."""
 
 import ssl
+from collections.abc import Iterator
 
 from plantgate.config.sources import SourceSettings
 from plantgate.core.errors import GateError
@@ -47,13 +48,30 @@ def no_tls(source: str, cause: object) -> GateError:
     )
 
 
+def hung_up(source: str, *, encrypted: bool) -> GateError:
+    """Many servers hang up without a word on a client that speaks TLS where they do not, and the other way round."""
+    cause = "the server closed the connection"
+    if encrypted:
+        return no_tls(source, cause)
+    return unavailable(source, cause, f"If that port expects TLS, set `tls: verify` in `sources.{source}`.")
+
+
+def was_reset(error: BaseException) -> bool:
+    return any(isinstance(cause, ConnectionResetError) for cause in _causes(error))
+
+
 def connect_failure(source: str, error: BaseException) -> GateError:
-    """Tells a TLS failure from an unreachable server, however deeply the driver has wrapped it."""
-    cause: BaseException | None = error
-    while cause:
+    """Tells a TLS failure from an unreachable server."""
+    for cause in _causes(error):
         if isinstance(cause, ssl.SSLCertVerificationError):
             return untrusted(source, getattr(cause, "verify_message", cause))
         if isinstance(cause, ssl.SSLError):
             return no_tls(source, getattr(cause, "reason", None) or cause)
-        cause = cause.__cause__ or cause.__context__
     return unavailable(source, error)
+
+
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    """Drivers wrap an error several times over."""
+    while error:
+        yield error
+        error = error.__cause__ or error.__context__

@@ -24,7 +24,7 @@ from plantgate.sources.clickhouse.values import cell_reader, value_type
 from plantgate.sources.collect import Collector
 from plantgate.sources.pooled import SqlConnection
 from plantgate.sources.threads import ThreadedConnection
-from plantgate.sources.tls import connect_failure
+from plantgate.sources.tls import connect_failure, hung_up, was_reset
 
 # The driver logs each failure that it also raises.
 logging.getLogger("clickhouse_connect").setLevel(logging.CRITICAL)
@@ -80,6 +80,8 @@ class ClickHouseConnection(ThreadedConnection, SqlConnection):
                 raise failures.login_refused(self._source, _wording(error)) from None
             if error.code:
                 raise failures.unavailable(self._source, _wording(error)) from None
+            if was_reset(error):
+                raise hung_up(self._source, encrypted=bool(tls)) from None
             raise connect_failure(self._source, error.__cause__ or error) from None
 
     def _choose_settings(self) -> dict[str, object]:

@@ -149,7 +149,9 @@ async def open_link(
         except TimeoutError:
             raise failures.unavailable(source, f"no answer within {CONNECT_SECONDS:g} seconds") from None
         except (OSError, UnicodeError) as error:
-            raise _connect_failure(source, error, encrypted=bool(context), reached=bool(writer)) from None
+            if writer or tls.was_reset(error):
+                raise tls.hung_up(source, encrypted=bool(context)) from None
+            raise tls.connect_failure(source, error) from None
         if verdicts[0].is_failure:
             raise _refusal(source, verdicts[0])
         try:
@@ -160,17 +162,6 @@ async def open_link(
     finally:
         if writer:
             writer.transport.abort()
-
-
-def _connect_failure(source: str, error: Exception, *, encrypted: bool, reached: bool) -> GateError:
-    # A broker hangs up without a word on a client that speaks TLS where it does not, and the other way round.
-    if encrypted and (reached or isinstance(error, ConnectionResetError)):
-        return tls.no_tls(source, str(error) or "the broker closed the connection")
-    if reached:
-        return failures.unavailable(
-            source, error, f"If that port expects TLS, start `sources.{source}.url` with mqtts."
-        )
-    return tls.connect_failure(source, error)
 
 
 def _refusal(source: str, reason: ReasonCode) -> GateError:

@@ -23,7 +23,7 @@ from plantgate.sources import failures
 from plantgate.sources.collect import Collector
 from plantgate.sources.pooled import SqlConnection
 from plantgate.sources.threads import ThreadedConnection
-from plantgate.sources.tls import connect_failure
+from plantgate.sources.tls import connect_failure, hung_up, was_reset
 from plantgate.sources.trino.values import cell_reader, value_type
 
 _DRIVER_ERRORS = (Error, HttpError)
@@ -93,11 +93,18 @@ class TrinoConnection(ThreadedConnection, SqlConnection):
         )
         try:
             self._client.cursor().execute("SELECT 1").fetchall()
-        except _DRIVER_ERRORS as error:
+        except (*_DRIVER_ERRORS, ValueError, KeyError) as error:
             self.disconnect()
-            if str(error).startswith(("error 401", "error 403")):
-                raise failures.login_refused(self._source, error) from None
-            raise connect_failure(self._source, error) from None
+            raise self._connect_failure(error, encrypted=bool(tls)) from None
+
+    def _connect_failure(self, error: Exception, *, encrypted: bool) -> GateError:
+        if isinstance(error, UnicodeEncodeError):
+            return failures.login_refused(self._source, "Trino takes only Latin-1 letters in a login")
+        if not isinstance(error, _DRIVER_ERRORS):
+            return failures.unavailable(self._source, "what answers there is not Trino")
+        if str(error).startswith(("error 401", "error 403")):
+            return failures.login_refused(self._source, error)
+        return hung_up(self._source, encrypted=encrypted) if was_reset(error) else connect_failure(self._source, error)
 
     def disconnect(self) -> None:
         self._client.close()
