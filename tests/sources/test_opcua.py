@@ -15,7 +15,7 @@ THEN = datetime(2026, 3, 1, 9, tzinfo=UTC)
 
 
 def press(*names):
-    return [{"asset": "PRESS-01", "metrics": {name: f"ns=2;s={name}" for name in names}, "units": {"pressure": "bar"}}]
+    return [{"asset": "PRESS-01", "metrics": {name: f"ns=2;s={name}" for name in names}, "units": {names[0]: "bar"}}]
 
 
 async def readings(source):
@@ -28,7 +28,7 @@ async def test_values_come_with_quality_and_source_time_and_outlive_a_restart(ma
     assert (await failure(source.ping())).code is Code.SOURCE_UNAVAILABLE
 
     async with server:
-        await server.set("pressure", 4.2, time=THEN)
+        await server.set("pressure", 4.2, time=THEN, kind="Float")
         await server.set("running", True, time=THEN)
         await server.set("flow", 7, "UncertainLastUsableValue", THEN)
         await server.set("level", 1.0, "BadSensorFailure", THEN)
@@ -82,4 +82,12 @@ async def test_certificates_and_credentials(make_source, authority, tmp_path):
         assert "`password`" in (await failure(source(tls_ca=identity.ca, password="not-this-one").ping())).hint
         assert "tls_cert" in (await failure(source(tls="verify", tls_cert=None, tls_key=None).ping())).hint
         assert "tls_cert" in (await failure(source(tls_cert=None, tls_key=None).ping())).hint
-        assert "tls_key" in (await failure(source(tls="unverified", tls_key=own.cert).ping())).hint
+        curved = authority.issue("curved")
+        for keys in (
+            {"tls_key": own.cert},
+            {"tls_key": identity.key},
+            {"tls_cert": curved.cert, "tls_key": curved.key},
+        ):
+            assert "tls_key" in (await failure(source(tls="unverified", **keys).ping())).hint
+        (both := tmp_path / "both.pem").write_text(own.cert.read_text() + own.key.read_text())
+        assert (await readings(source(tls="unverified", tls_cert=both, tls_key=None)))["pressure"][0] == 4.2

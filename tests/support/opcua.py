@@ -43,11 +43,12 @@ class OpcUaServer:
     async def __aexit__(self, *_):
         await self._server.stop()
 
-    async def set(self, name, value, status="Good", time=None):
+    async def set(self, name, value, status="Good", time=None, kind=None):
         """Makes or updates the variable `ns=2;s=<name>`."""
+        variant = ua.Variant(value, kind and ua.VariantType[kind])
         if name not in self._nodes:
-            self._nodes[name] = await self._server.nodes.objects.add_variable(ua.NodeId(name, 2), name, value)
+            self._nodes[name] = await self._server.nodes.objects.add_variable(ua.NodeId(name, 2), name, variant)
         data = ua.DataValue(
-            ua.Variant(value), ua.StatusCode(getattr(ua.StatusCodes, status)), SourceTimestamp=time or datetime.now(UTC)
+            variant, ua.StatusCode(getattr(ua.StatusCodes, status)), SourceTimestamp=time or datetime.now(UTC)
         )
         await self._server.write_attribute_value(self._nodes[name].nodeid, data)

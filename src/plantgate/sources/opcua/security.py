@@ -9,6 +9,7 @@ from asyncua.crypto import security_policies, uacrypto
 from cryptography import x509
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
 
 from plantgate.config.sources import SourceSettings
 from plantgate.sources import failures, tls
@@ -23,7 +24,7 @@ _POLICIES = (
 
 async def secure(source: str, settings: SourceSettings, client: Client) -> None:
     """Readies the client to sign and encrypt, with a server whose certificate has been checked first."""
-    if not (settings.tls_cert and settings.tls_key):
+    if not settings.tls_cert:
         raise failures.unavailable(
             source,
             "an encrypted OPC UA connection needs a client certificate",
@@ -31,6 +32,7 @@ async def secure(source: str, settings: SourceSettings, client: Client) -> None:
             "`tls: off` sends everything unencrypted.",
         )
     own = _certificates(source, "tls_cert", settings.tls_cert)[0]
+    key = _key(source, settings.tls_key or settings.tls_cert, own)
     offered = {
         endpoint.SecurityPolicyUri: endpoint
         for endpoint in await client.connect_and_get_server_endpoints()
@@ -44,12 +46,22 @@ async def secure(source: str, settings: SourceSettings, client: Client) -> None:
         _verify(source, settings, server)
     # A server turns away a client that does not go by the name in its certificate.
     client.application_uri = next(iter(_names(own, x509.UniformResourceIdentifier)), client.application_uri)
+    await client.set_security(policy, _der(own), key, server_certificate=_der(server))
+
+
+def _key(source: str, file: Path, certificate: x509.Certificate) -> bytes:
+    """As DER. A server drops a client whose key is not its certificate's, and does not say why."""
+    hint = f"Set `sources.{source}.tls_key` to the certificate's unencrypted RSA key, as PEM or in a .der file."
+    load = serialization.load_der_private_key if file.suffix == ".der" else serialization.load_pem_private_key
     try:
-        key = uacrypto.CertProperties(settings.tls_key, "der" if settings.tls_key.suffix == ".der" else "pem")
-        await client.set_security(policy, _der(own), key, server_certificate=_der(server))
-    except (OSError, ValueError, TypeError) as error:
-        hint = f"Set `sources.{source}.tls_key` to the certificate's unencrypted RSA key, as PEM or in a .der file."
-        raise failures.unavailable(source, f"its client key cannot be loaded: {error}", hint) from None
+        key = load(file.read_bytes(), None)
+    except (OSError, ValueError, TypeError):
+        raise failures.unavailable(source, f"no client key can be loaded from {file.name}", hint) from None
+    if not isinstance(key, RSAPrivateKey) or key.public_key() != certificate.public_key():
+        raise failures.unavailable(source, "its client key is not an RSA key that matches `tls_cert`", hint)
+    return key.private_bytes(
+        serialization.Encoding.DER, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
+    )
 
 
 def _verify(source: str, settings: SourceSettings, server: x509.Certificate) -> None:

@@ -20,6 +20,7 @@ from plantgate.sources import failures
 from plantgate.sources.base import LiveReading, LiveSource
 from plantgate.sources.opcua.security import secure
 from plantgate.sources.pool import CLOSE_SECONDS, CONNECT_SECONDS, Connection, Pool
+from plantgate.sources.values import shortest_single
 
 # Controllers limit the size of a request.
 _NODES_A_REQUEST = 100
@@ -45,7 +46,7 @@ class _Point:
     entry: Live
 
     def reading(self, data: ua.DataValue) -> LiveReading:
-        value = _number(data.Value.Value if data.Value else None)
+        value = _number(data.Value) if data.Value else None
         quality = "bad" if value is None else _QUALITY_OF_SEVERITY[_status(data) >> 30]
         time = data.SourceTimestamp or data.ServerTimestamp
         # A server with no time to give sends zero, which is the year 1601.
@@ -58,8 +59,11 @@ def _status(data: ua.DataValue) -> int:
     return int(data.StatusCode.value) if data.StatusCode else 0
 
 
-def _number(value: object) -> float | None:
-    return float(value) if isinstance(value, int | float) and isfinite(value) else None
+def _number(variant: ua.Variant) -> float | None:
+    value = variant.Value
+    if not isinstance(value, int | float) or not isfinite(value):
+        return None
+    return shortest_single(value) if variant.VariantType == ua.VariantType.Float else float(value)
 
 
 class _Session(Connection):
