@@ -16,6 +16,7 @@ _LONGEST_NAME = 200
 _LONGEST_UNIT = 32
 _TIME_KEYS = ("time", "Time", "timestamp", "ts")
 _NOT_METRICS = {*_TIME_KEYS, "unit", "quality"}
+_GOOD_WORDS = ("", "ok", "true", "t", "valid")
 _CLOCK_SKEW = timedelta(minutes=1)
 _SEGMENT_PATTERNS = {"{asset}": "(?P<asset>[^/]+)", "{metric}": "(?P<metric>[^/]+)", "+": "[^/]*"}
 _ABSENT = object()
@@ -130,10 +131,12 @@ def _moment(stamp: object) -> datetime:
 
 
 def _quality(quality: object) -> Literal["good", "uncertain", "bad"]:
-    """Words, or OPC DA's codes. What is not known to be good is not."""
-    if quality is None or quality is True:
+    """Words, or OPC DA's codes, as for stored readings. What is not known to be good is not."""
+    if quality is None:
         return "good"
-    if isinstance(quality, int):
-        return "good" if 192 <= quality <= 219 else "uncertain" if 64 <= quality <= 127 else "bad"
-    word = str(quality).lower()
-    return "good" if word.startswith("good") or word == "ok" else "uncertain" if word.startswith("uncertain") else "bad"
+    if (code := _number(quality)) is not None:
+        return "good" if code == 1 or 192 <= code <= 219 else "uncertain" if 64 <= code <= 127 else "bad"
+    word = str(quality).strip().lower()
+    if word.startswith("good") or word in _GOOD_WORDS:
+        return "good"
+    return "uncertain" if word.startswith("uncertain") else "bad"
