@@ -7,7 +7,7 @@ import pytest
 
 from plantgate.config.sources import SourceSettings
 from plantgate.core.errors import Code
-from plantgate.sources.postgres import PostgresDatabase
+from plantgate.sources.postgres.source import PostgresDatabase
 from tests.support.sources import failure, fetch, row, write
 
 pytestmark = pytest.mark.anyio

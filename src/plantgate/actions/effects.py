@@ -10,7 +10,7 @@ from plantgate.reading.reader import Reader
 
 if TYPE_CHECKING:
     from plantgate.sources.http import HttpSource
-    from plantgate.sources.mqtt import MqttSource
+    from plantgate.sources.mqtt.source import MqttSource
 
 
 async def publish(reader: Reader, source: str, topic: str, payload: object, idempotency_key: str) -> None:

@@ -3,7 +3,7 @@
 import atexit
 import gc
 
-_WHILE_STARTING, _WHILE_SERVING = 200_000, 2_000
+_WHILE_STARTING, _WHILE_SERVING = 1_000_000, 2_000
 
 
 def starting() -> None:

@@ -3,24 +3,24 @@
 import asyncio
 import logging
 from dataclasses import dataclass, field
-from importlib import import_module
+from pkgutil import resolve_name
 
 from plantgate.config.settings import Config
 from plantgate.core.errors import Code, GateError
 from plantgate.sources.base import Source
 
 _CLASS_OF_ENGINE = {
-    "postgres": "PostgresSource",
-    "sqlite": "SqliteSource",
-    "duckdb": "DuckDbSource",
-    "files": "FilesSource",
-    "mysql": "MySqlSource",
-    "sqlserver": "SqlServerSource",
-    "clickhouse": "ClickHouseSource",
-    "trino": "TrinoSource",
-    "mqtt": "MqttSource",
-    "opcua": "OpcUaSource",
-    "http": "HttpSource",
+    "postgres": "postgres.source:PostgresSource",
+    "sqlite": "sqlite.source:SqliteSource",
+    "duckdb": "duckdb.source:DuckDbSource",
+    "files": "files.source:FilesSource",
+    "mysql": "mysql:MySqlSource",
+    "sqlserver": "sqlserver:SqlServerSource",
+    "clickhouse": "clickhouse:ClickHouseSource",
+    "trino": "trino:TrinoSource",
+    "mqtt": "mqtt.source:MqttSource",
+    "opcua": "opcua.source:OpcUaSource",
+    "http": "http:HttpSource",
 }
 
 
@@ -90,12 +90,11 @@ def _footprint(name: str, config: Config) -> object:
 
 def _source_class(name: str, engine: str) -> type[Source]:
     try:
-        module = import_module(f"plantgate.sources.{engine}")
+        source_class: type[Source] = resolve_name(f"plantgate.sources.{_CLASS_OF_ENGINE[engine]}")
     except ImportError as error:
         raise GateError(
             Code.SOURCE_UNAVAILABLE,
             f"The driver for source {name} cannot be loaded: {error}.",
             f'In the Plantgate checkout, run: pip install ".[{engine}]"',
         ) from error
-    source_class: type[Source] = getattr(module, _CLASS_OF_ENGINE[engine])
     return source_class

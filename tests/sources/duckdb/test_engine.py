@@ -157,5 +157,10 @@ async def test_the_catalog(source):
 
 
 def test_the_server_itself_never_imports_the_driver():
-    script = "import sys, plantgate.sources.files; sys.exit('duckdb' in sys.modules)"
+    script = "import sys, plantgate.sources.files.source; sys.exit('duckdb' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+def test_a_duckdb_process_does_not_import_the_server():
+    script = "import sys, plantgate.sources.files.load; sys.exit('plantgate.config' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0

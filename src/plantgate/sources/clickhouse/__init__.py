@@ -4,7 +4,7 @@ from functools import cached_property
 from ssl import SSLContext
 from urllib.parse import unquote
 
-from plantgate.core.catalog import Catalog, Column, Table
+from plantgate.core.catalog import Catalog, Column, Table, TableKind
 from plantgate.sources.base import Privileges
 from plantgate.sources.clickhouse.connection import ClickHouseConnection
 from plantgate.sources.clickhouse.values import is_nullable, value_type
@@ -12,6 +12,7 @@ from plantgate.sources.grants import grants_writes
 from plantgate.sources.pooled import PooledSource, assemble
 from plantgate.sources.tls import ssl_context
 
+_KIND_OF_ENGINE: dict[str, TableKind] = {"View": "view", "MaterializedView": "materialized view"}
 _SCOPE = "if({p1:String} = '', lower(database) NOT IN ('system', 'information_schema', ''), database = {p1:String})"
 # A materialized view keeps its rows in a table whose name starts with `.inner`.
 _TABLES = f"""
@@ -25,40 +26,21 @@ _COLUMNS = f"""
 
 
 class ClickHouseSource(PooledSource):
-    @cached_property
-    def _tls(self) -> SSLContext | None:
-        return ssl_context(self.name, self.settings)
-
-    @property
-    def _database(self) -> str:
-        return unquote(self.settings.address.path[1:])
-
     async def connect(self) -> ClickHouseConnection:
-        return await ClickHouseConnection(self.name, self.settings, self._database, lambda: self._tls).open()
+        return await ClickHouseConnection(self.name, self.settings, self.database, lambda: self.tls).open()
 
     async def catalog(self) -> Catalog:
         """The URL's database, or every one of the user's if it names none.
 
         No column is called a key: ClickHouse's primary key is an index, and rows may share it.
         """
-        tables = await self.inspect(_TABLES, self._database)
-        columns = await self.inspect(_COLUMNS, self._database)
+        tables = await self.inspect(_TABLES, self.database)
+        columns = await self.inspect(_COLUMNS, self.database)
         ((current,),) = await self.inspect("SELECT currentDatabase()")
         return Catalog(
             assemble(
                 (
-                    Table(
-                        schema,
-                        name,
-                        "view"
-                        if engine == "View"
-                        else "materialized view"
-                        if engine == "MaterializedView"
-                        else "table",
-                        (),
-                        comment or None,
-                        estimate,
-                    )
+                    Table(schema, name, _KIND_OF_ENGINE.get(engine, "table"), (), comment or None, estimate)
                     for schema, name, engine, comment, estimate, _ in tables
                 ),
                 (
@@ -75,7 +57,7 @@ class ClickHouseSource(PooledSource):
         has_role = any(" ON " not in line for line in grants)
         link = await self.connect()
         await link.close()
-        database = f"`{self._database}`" if self._database else "*"
+        database = f"`{self.database}`" if self.database else "*"
         return Privileges(
             not link.login_is_read_only and (has_role or grants_writes(grants)),
             "CREATE USER plantgate_reader IDENTIFIED BY '<password>'\n"

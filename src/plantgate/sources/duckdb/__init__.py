@@ -1,5 +1,1 @@
-"""DuckDB, run in child processes. Importing this package does not import the driver."""
-
-from plantgate.sources.duckdb.source import DuckDbSource
-
-__all__ = ["DuckDbSource"]
+"""DuckDB, run in child processes. They import this package, so it must stay empty."""

@@ -1,5 +1,1 @@
 """Data files as tables. Each is loaded once into a DuckDB file of its own, and again when it changes."""
-
-from plantgate.sources.files.source import FilesSource
-
-__all__ = ["FilesSource"]

@@ -21,21 +21,16 @@ class MySqlSource(PooledSource):
     def __init__(self, name: str, config: Config) -> None:
         super().__init__(name, config)
         self._zone = config.stored_zone(name) or config.zone
-        self._database = unquote(self.settings.address.path[1:]) or None
-
-    @cached_property
-    def _tls(self) -> SSLContext | None:
-        return ssl_context(self.name, self.settings)
 
     async def connect(self) -> MySqlConnection:
-        link = await dial(self.name, self.settings, self._database, await asyncio.to_thread(lambda: self._tls))
+        link = await dial(self.name, self.settings, self.database, await asyncio.to_thread(lambda: self.tls))
         return await MySqlConnection(self.name, link, self._zone, self._kill).prepare(self.settings.writable)
 
     async def catalog(self) -> Catalog:
-        return await read_catalog(self, self._database)
+        return await read_catalog(self)
 
     async def privileges(self) -> Privileges:
-        database = f"`{self._database.replace('`', '``')}`" if self._database else "*"
+        database = f"`{self.database.replace('`', '``')}`" if self.database else "*"
         return Privileges(
             grants_writes(line for (line,) in await self.inspect("SHOW GRANTS")),
             f"CREATE USER plantgate_reader IDENTIFIED BY '<password>';\n"
@@ -47,7 +42,7 @@ class MySqlSource(PooledSource):
         kill = f"KILL QUERY {thread}"
         async with asyncio.timeout(CLOSE_SECONDS):
             try:
-                link = await dial(self.name, self.settings, None, self._tls)
+                link = await dial(self.name, self.settings, "", self.tls)
             except ServerFullError:
                 await self.inspect(kill)
                 return

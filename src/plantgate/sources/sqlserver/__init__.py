@@ -20,13 +20,12 @@ class SqlServerSource(PooledSource):
 
     def __init__(self, name: str, config: Config) -> None:
         super().__init__(name, config)
-        self._database = unquote(self.settings.address.path[1:])
-        self._script = grant_script(self._database, entra=self.settings.authentication != "password")
+        self._script = grant_script(self.database, entra=self.settings.authentication != "password")
         self._write_permission: str | None = None
         self._recheck_at = 0.0
 
     async def connect(self) -> SqlServerConnection:
-        return await SqlServerConnection(self.name, self.settings, self._database).open()
+        return await SqlServerConnection(self.name, self.settings, self.database).open()
 
     async def catalog(self) -> Catalog:
         return await read_catalog(self)

@@ -34,18 +34,14 @@ class TrinoSource(PooledSource):
     def __init__(self, name: str, config: Config) -> None:
         super().__init__(name, config)
         self._zone = config.stored_zone(name) or config.zone
-        self._catalog, _, self._schema = unquote(self.settings.address.path[1:]).lower().partition("/")
-
-    @cached_property
-    def _tls(self) -> SSLContext | None:
-        return ssl_context(self.name, self.settings)
+        self._catalog, _, self._schema = self.database.lower().partition("/")
 
     async def connect(self) -> TrinoConnection:
         if not self._catalog:
             hint = f"End `sources.{self.name}.url` with /CATALOG or /CATALOG/SCHEMA."
             raise unavailable(self.name, "its URL names no catalog", hint)
         session = {"catalog": self._catalog, "schema": self._schema or None, "timezone": self._zone.key}
-        return await TrinoConnection(self.name, self.settings, session, lambda: self._tls).open()
+        return await TrinoConnection(self.name, self.settings, session, lambda: self.tls).open()
 
     async def catalog(self) -> Catalog:
         scope, schema = ("= ?", self._schema) if self._schema else ("<> ?", "information_schema")

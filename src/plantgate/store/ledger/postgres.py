@@ -6,7 +6,7 @@ from typing import Any
 
 from plantgate.config.sources import SourceSettings
 from plantgate.core.errors import Code, GateError
-from plantgate.sources.postgres import PostgresDatabase
+from plantgate.sources.postgres.source import PostgresDatabase
 
 # Any number will do: "plantgat" in ASCII.
 _SET_UP_LOCK = 0x706C616E74676174
