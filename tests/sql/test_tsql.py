@@ -64,7 +64,7 @@ def translated(tree):
 @pytest.fixture
 def statements(monkeypatch):
     """What the source was asked to run. DuckDB answers in its place."""
-    sqlserver = pytest.importorskip("plantgate.sources.sqlserver", exc_type=ImportError)
+    sqlserver = pytest.importorskip("plantgate.sources.sqlserver.source", exc_type=ImportError)
     seen, database = [], duckdb.connect()
     database.execute("""
         set timezone = 'UTC'; create schema dbo; use dbo;

@@ -6,13 +6,18 @@ from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import cached_property
+from math import ceil
+from ssl import SSLContext
 from typing import Any
+from urllib.parse import unquote
 
 from plantgate.config.settings import Config
 from plantgate.core.catalog import Column, Table
 from plantgate.core.query import Budget, GovernedQuery, Rows
 from plantgate.sources.base import SqlSource
 from plantgate.sources.pool import CONNECT_SECONDS, Connection, Pool
+from plantgate.sources.tls import ssl_context
 
 _INSPECTION_SECONDS = 60.0
 
@@ -31,6 +36,12 @@ class PooledSource(SqlSource):
     def __init__(self, name: str, config: Config) -> None:
         super().__init__(name, config)
         self.pool = Pool(name, self.settings.connections, self.connect, connect_seconds=self.connect_seconds)
+        self.database = unquote(self.settings.address.path[1:])
+
+    @cached_property
+    def tls(self) -> SSLContext | None:
+        """Reads files the first time, so ask for it on a thread."""
+        return ssl_context(self.name, self.settings)
 
     @abstractmethod
     async def connect(self) -> SqlConnection: ...
@@ -55,6 +66,11 @@ class PooledSource(SqlSource):
 
     async def close(self) -> None:
         await self.pool.close()
+
+
+def engine_seconds(deadline: float) -> int:
+    """The engine's own time limit, for when Plantgate dies in mid-query. It ends a second after the deadline."""
+    return max(ceil(deadline - asyncio.get_running_loop().time()), 0) + 1
 
 
 def inspection_deadline() -> float:

@@ -1,11 +1,9 @@
 """One client of the HTTP interface. It has no session: every setting travels with its query."""
 
-import asyncio
 import logging
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from math import ceil
 from ssl import SSLContext
 from typing import Any
 from uuid import uuid4
@@ -22,7 +20,7 @@ from plantgate.sources import failures
 from plantgate.sources.base import OutcomeUnknownError
 from plantgate.sources.clickhouse.values import cell_reader, value_type
 from plantgate.sources.collect import Collector
-from plantgate.sources.pooled import SqlConnection
+from plantgate.sources.pooled import SqlConnection, engine_seconds
 from plantgate.sources.threads import ThreadedConnection
 from plantgate.sources.tls import connect_failure, hung_up, was_reset
 
@@ -126,8 +124,7 @@ class ClickHouseConnection(ThreadedConnection, SqlConnection):
 
     def _request(self, parameters: Sequence[object], deadline: float) -> dict[str, Any]:
         self._query_id = str(uuid4())
-        # A second later than our own deadline: this one is for a client that has died.
-        seconds = ceil(deadline - asyncio.get_running_loop().time()) + 1
+        seconds = engine_seconds(deadline)
         settings = self._fixed_settings | self._at_most("max_execution_time", seconds) | {"query_id": self._query_id}
         return {"settings": settings, "parameters": {f"p{n}": value for n, value in enumerate(parameters, 1)}}
 

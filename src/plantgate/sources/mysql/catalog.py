@@ -22,8 +22,9 @@ _TYPE_NAMES: dict[ValueType, str] = {
 _TYPES = {name: kind for kind, names in _TYPE_NAMES.items() for name in names.split()}
 
 
-async def read_catalog(source: PooledSource, database: str | None) -> Catalog:
+async def read_catalog(source: PooledSource) -> Catalog:
     """The URL's database, or every one of the user's if it names none."""
+    database = source.database
     scope = "= \0" if database else "NOT IN ('information_schema', 'mysql', 'performance_schema', 'sys')"
 
     async def read(columns: str, view: str, rest: str = "") -> list[list[Any]]:

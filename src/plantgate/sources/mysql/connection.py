@@ -5,7 +5,6 @@ import re
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta, timezone, tzinfo
-from math import ceil
 from ssl import SSLContext
 from typing import Any, Self
 
@@ -20,7 +19,7 @@ from plantgate.core.query import Budget, Rows
 from plantgate.sources import failures
 from plantgate.sources.collect import MOST_VALUE_BYTES, Collector
 from plantgate.sources.mysql.values import DECODERS, literal, row_reader, value_type
-from plantgate.sources.pooled import SqlConnection
+from plantgate.sources.pooled import SqlConnection, engine_seconds
 from plantgate.sources.tls import connect_failure, no_tls
 
 # These change where a string or a name ends, so the server would read another statement than the guard did.
@@ -35,14 +34,14 @@ _TLS_REQUIRED = 3159
 _UNKNOWN_COLUMN = re.compile(r"Unknown column '(?:.*\.)?(.+?)' in ")
 
 
-async def dial(source: str, settings: SourceSettings, database: str | None, tls: SSLContext | None) -> Any:
+async def dial(source: str, settings: SourceSettings, database: str, tls: SSLContext | None) -> Any:
     username, password = settings.login
     link: Any = Link(  # type: ignore[no-untyped-call]
         host=settings.address.hostname,
         port=settings.address.port or 3306,
         user=username,
         password=(password or "").encode(),
-        database=database,
+        database=database or None,
         ssl=tls,
         autocommit=True,
         use_unicode=False,
@@ -133,8 +132,7 @@ class MySqlConnection(SqlConnection):
         """Costs a round trip only when something differs from the last call's, which it seldom does."""
         # Many servers have no table of zone names, but all of them take an offset.
         now = datetime.now(self._zone)
-        # A second later than our own deadline: this one is for a client that has died.
-        seconds = ceil(deadline - asyncio.get_running_loop().time()) + 1
+        seconds = engine_seconds(deadline)
         time = f"max_statement_time = {seconds}" if self._is_mariadb else f"max_execution_time = {seconds * 1000}"
         limits = f"SET {time}, sql_select_limit = {rows}, time_zone = '{now.isoformat()[-6:]}'"
         if limits != self._limits:

@@ -1,12 +1,10 @@
 """One session. Every read is rolled back."""
 
-import asyncio
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from datetime import date, datetime, time
 from decimal import Decimal
-from math import ceil
 from typing import Any
 from urllib.parse import parse_qs
 from uuid import UUID
@@ -20,7 +18,7 @@ from plantgate.core.query import Budget, Rows, ValueType
 from plantgate.sources import failures
 from plantgate.sources.collect import MOST_VALUE_BYTES, Collector
 from plantgate.sources.pool import CONNECT_SECONDS
-from plantgate.sources.pooled import SqlConnection
+from plantgate.sources.pooled import SqlConnection, engine_seconds
 from plantgate.sources.threads import ThreadedConnection
 from plantgate.sources.tls import no_tls
 from plantgate.sources.values import shortest_single
@@ -108,11 +106,11 @@ class SqlServerConnection(ThreadedConnection, SqlConnection):
                 cursor.cancel()
 
     async def fetch(self, sql: str, parameters: Sequence[object], budget: Budget) -> Rows:
-        seconds = _seconds_until(budget.deadline)
+        seconds = engine_seconds(budget.deadline)
         return await self.run(lambda: self._read(sql, parameters, seconds, budget))
 
     async def write(self, sql: str, parameters: Sequence[object], deadline: float) -> int:
-        seconds = _seconds_until(deadline)
+        seconds = engine_seconds(deadline)
         return await self.run(lambda: self._write(sql, parameters, seconds))
 
     def _read(self, sql: str, parameters: Sequence[object], seconds: int, budget: Budget) -> Rows:
@@ -203,11 +201,6 @@ class SqlServerConnection(ThreadedConnection, SqlConnection):
         if "Encryption not supported" in message or "SSL Provider" in message:
             return no_tls(self._source, message)
         return failures.unavailable(self._source, f"{error.driver_error} ({message})")
-
-
-def _seconds_until(deadline: float) -> int:
-    """A second later than our own deadline, so that the call is cancelled first."""
-    return max(ceil(deadline - asyncio.get_running_loop().time()), 0) + 1
 
 
 def _rows(cursor: Any) -> Iterator[list[Any]]:
