@@ -153,6 +153,16 @@ def test_the_sample_plant_in_postgresql(postgres, monkeypatch):
     assert ask("get_incident_timeline", incident_id="INC-2041")["total"] == 600
 
 
+def test_a_database_that_turns_init_away_is_reached_by_what_it_says(postgres):
+    assert "sees no tables" in run(postgres.url).output
+    assert f"set {postgres.name.upper()}_PASSWORD" in run(postgres.url_for("nobody:wrong-one")).output
+    postgres.execute("create table parts as select 'bolt' as part")
+    assert "goes at the end of the URL" in run(f"{postgres.url}?tls=verify").output
+    init(f"{postgres.url}?tls=off")
+    assert load_config("plantgate.yaml").sources[postgres.name].tls == "off"
+    assert ask("execute_sql_query", query="select * from parts")["rows"] == [["bolt"]]
+
+
 def demo_for_postgres(file):
     """The demo's tables, with the last hours of its readings."""
     script = []

@@ -88,6 +88,7 @@ def test_state_in_postgresql(load):
         (SOURCE + "limits:\n\xa0\xa0rows: 5", 3, "no-break space"),
         (SOURCE + "limits:\n  rows:\xa05", 3, "no-break space"),
         (SOURCE + "limits:\n  timeout:", 3, "has no value"),
+        ("sources:\n  a: {files: {t: {path: x.csv, time_format: dd/mm/yyyy}}}", 2, "%d/%m/%Y"),
         ("", 1, "plantgate init"),
     ],
 )

@@ -37,6 +37,11 @@ def test_databases_are_known_by_their_content(folder):
     assert config.audit.parent == config.state == folder / "user state"
 
 
+def test_a_url_takes_the_tls_keys():
+    erp = config_for(["postgresql://reader@db.example/erp?tls=unverified&application_name=a%20b"]).sources["erp"]
+    assert (erp.tls_mode, erp.address.query) == ("unverified", "application_name=a%20b")
+
+
 def test_files_globs_and_folders_give_the_same_tables(folder):
     names = ["2026 Limits.CSV", "flow_2026-01-01.csv", "flow_2026-01-02.csv", "pump1.csv", "pump2.csv"]
     for name in [*names, "README.txt", "photo.png"]:
@@ -65,6 +70,7 @@ def test_each_sheet_of_a_workbook_is_a_table(folder):
         (["mqtt://broker.example"], "needs a config file"),
         (["postgresql://reader:hush/hush@db.example/erp"], "malformed"),
         (["reader:hush@db.example/erp"], "neither a file nor a URL"),
+        (["jdbc:postgresql://db.example/erp?password=hush"], "neither a file nor a URL"),
     ],
 )
 def test_a_wrong_target_is_explained_without_its_password(named, advice):

@@ -14,7 +14,7 @@ class FileTable(Section):
 
     path: ConfigPath
     """A file or a glob."""
-    time_format: str | None = Field(default=None, pattern="%|^excel$")
+    time_format: str | None = None
     """How dates are spelled, in strptime codes. `excel` for a spreadsheet's day numbers."""
     missing: tuple[str | int | float, ...] = ()
     """Values that mean "no reading"."""
@@ -44,6 +44,13 @@ class FileTable(Section):
         described = handler(schema)
         handler.resolve_ref_schema(described)["type"] = ["string", "object"]
         return described
+
+    @field_validator("time_format")
+    @classmethod
+    def _in_codes(cls, spelling: str | None) -> str | None:
+        if spelling not in (None, "excel") and "%" not in str(spelling):
+            raise ValueError(f'{spelling!r} is no time format. Use strptime codes, such as "%d/%m/%Y %H:%M".')
+        return spelling
 
     @field_validator("encoding")
     @classmethod

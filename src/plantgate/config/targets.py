@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 from platformdirs import user_state_path
 from pydantic import ValidationError
@@ -19,6 +19,7 @@ from plantgate.core.paths import matching
 
 WORKBOOK_ENDINGS = (".xlsx", ".xlsm", ".xls", ".ods")
 DATA_ENDINGS = (".csv", ".tsv", ".txt", ".dat", ".parquet", ".jsonl", ".ndjson", *WORKBOOK_ENDINGS)
+TLS_KEYS = ("tls", "tls_ca", "tls_cert", "tls_key")
 _CONFIG_ENDINGS = (".yaml", ".yml")
 _URL = re.compile(r"([A-Za-z][\w.+-]+)://")
 # What differs between the exports of one table: a date, or a year and more.
@@ -54,7 +55,7 @@ def sources_for(targets: Sequence[str]) -> dict[str, dict[str, Any]]:
     data_files: list[Path] = []
     for target in targets:
         if url := _URL.match(target):
-            sources[unused_name(_database_name(target, url[1]), {*sources, "files"})] = {"url": target}
+            sources[unused_name(_database_name(target, url[1]), {*sources, "files"})] = _source_at(target)
             continue
         for path in _expand(target):
             if scheme := _database_scheme(path):
@@ -75,6 +76,17 @@ def unused_name(text: str, taken: Collection[str]) -> str:
     if name[0].isdigit():
         name = f"data_{name}"
     return next(each for each in (name, *(f"{name}_{n}" for n in range(2, len(taken) + 2))) if each not in taken)
+
+
+def _source_at(url: str) -> dict[str, Any]:
+    """With no config to hold them, a source's TLS keys are given as options of its URL."""
+    address, _, query = url.rpartition("?")
+    options = [option.partition("=") for option in query.split("&")] if address else []
+    keys = {key: unquote(value) for key, _, value in options if key in TLS_KEYS}
+    if not keys:
+        return {"url": url}
+    rest = "&".join("".join(option) for option in options if option[0] not in keys)
+    return {"url": f"{address}?{rest}" if rest else address, **keys}
 
 
 def _database_name(url: str, scheme: str) -> str:
@@ -98,10 +110,12 @@ def _expand(target: str) -> list[Path]:
     else:
         # Windows shells pass a pattern on as it was typed.
         found = matching(path)
-        problem = f"No file matches {target}." if "@" not in target else "A target is neither a file nor a URL."
+        # It is not quoted back if it could be a connection string, with a password in it.
+        is_path = not re.search("@|=|://", target)
+        problem = f"No file matches {target}." if is_path else "A target is neither a file nor a URL."
     if found:
         return found
-    raise SetupError(f"{problem} Name a config file, a database URL, a database file, data files or their folder.")
+    raise SetupError(f"{problem} Name data files, their folder, a database file, or a URL: postgresql://user@host/db.")
 
 
 def _database_scheme(path: Path) -> str | None:

@@ -88,7 +88,7 @@ def _take_out_passwords(draft: Draft) -> dict[str, dict[str, str]]:
             continue
         parameters = parse_qsl(address.query, keep_blank_values=True)
         hidden = {key: value for key, value in parameters if any(word in key.lower() for word in _SECRET_PARAMETERS)}
-        variable = f"{name.upper()}_PASSWORD"
+        variable = _password_variable(name)
         password = unquote(address.password or "") or next(iter(hidden.values()), None) or os.environ.get(variable)
         if password:
             remember_secret(password)
@@ -146,7 +146,12 @@ async def _try_table(name: str, settings: dict[str, Any], state: Path) -> tuple[
 
 async def _survey(draft: Draft, source: object) -> None:
     assert isinstance(source, SqlSource)
-    catalog = await source.catalog()
+    try:
+        catalog = await source.catalog()
+    except GateError as error:
+        raise SetupError(_without_a_config(error, source.name)) from None
+    if not catalog.tables:
+        draft.warnings.append(f"The login sees no tables in {source.name}. Check the database's name and the grants.")
     homes = {
         table.name: schema for schema in catalog.search_path[::-1] for table in catalog.tables if table.schema == schema
     }
@@ -166,6 +171,20 @@ async def _survey(draft: Draft, source: object) -> None:
                 draft.warnings.append(f"{table.label} is not mapped. {error.message}")
 
     await asyncio.gather(*map(sample, likely[:_MOST_SAMPLED]))
+
+
+def _without_a_config(error: GateError, source: str) -> str:
+    """A source's errors name keys of the config, and there is none yet."""
+    lines = [f"{error.message} {error.hint}"]
+    if "`password`" in error.hint:
+        lines.append(f"For init, name the user in the URL, and set {_password_variable(source)} to the password.")
+    if "tls" in error.hint:
+        lines.append("For init, a TLS key goes at the end of the URL, as in ?tls_ca=plant-ca.pem.")
+    return "\n".join(lines)
+
+
+def _password_variable(source: str) -> str:
+    return f"{source.upper()}_PASSWORD"
 
 
 def _may_be_mapped(table: Surveyed) -> bool:

@@ -9,6 +9,7 @@ from textwrap import indent
 from typing import Any, get_args
 from urllib.parse import quote, unquote
 
+from plantgate.config.targets import TLS_KEYS
 from plantgate.core.text import printable
 from plantgate.onboarding.draft import Draft
 from plantgate.onboarding.entries import Entry, Part
@@ -66,6 +67,8 @@ def _source(draft: Draft, name: str, source: Mapping[str, Any], folder: Path) ->
         yield f"url: {_scalar(_unexpanded(url))}"
     if variable := draft.passwords.get(name):
         yield f"password: ${{{variable}}}   # or ${{keyring:{name}}}, after: plantgate secret {name}"
+    for key in filter(source.__contains__, TLS_KEYS):
+        yield f"{key}: {_scalar(source[key] if key == 'tls' else _unexpanded(_relative(source[key], folder)))}"
     if stored_in_utc(draft, name):
         yield "timezone: UTC   # as its columns' names say"
     if tables := source.get("files"):
