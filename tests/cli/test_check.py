@@ -27,6 +27,16 @@ def test_every_problem_is_reported_at_once(demo):
     assert "MARKED" not in done.stdout + done.stderr
 
 
+def test_a_broken_rule_is_told_once_and_so_is_a_missing_claim(demo):
+    config = demo / "plantgate.yaml"
+    text = config.read_text().replace('"tenant = :tenant"}', '"tenant = acme"}')
+    config.write_text(text.replace("{role: engineer}", "{role: customer, claims: {tenat: acme}}"))
+    told = plantgate("check", cwd=demo).stdout
+    assert "1 problem, 1 warning" in told
+    assert "single quotes" in told
+    assert "auth.local lacks the claim tenant" in told
+
+
 @pytest.mark.parametrize(
     ("columns", "name", "status", "says"),
     [

@@ -104,7 +104,10 @@ def test_no_secret_reaches_the_host(tmp_path, monkeypatch):
 
 
 def test_a_config_with_roles_needs_one(tmp_path):
-    (tmp_path / "plantgate.yaml").write_text("roles: {customer: {}}")
+    (tmp_path / "plantgate.yaml").write_text(
+        "sources: {erp: {url: 'sqlite:///a.db'}}\nroles: {customer: {tables: {erp.t: {where: 'owner = :tenant'}}}}"
+    )
+    assert "--claim tenant=VALUE" in install("cursor", "--role", "customer").output
     assert "--role" in install("cursor").output
     assert "Did you mean customer?" in install("cursor", "--role", "custmer").output
     assert not file_of("cursor").exists()

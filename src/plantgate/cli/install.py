@@ -10,11 +10,13 @@ import click
 
 from plantgate.cli.options import caller_options, config_option
 from plantgate.cli.terminal import console, say
+from plantgate.config.auth import Identity
 from plantgate.config.document import read_document
 from plantgate.config.load import load_config
 from plantgate.core.caller import Claim
 from plantgate.core.errors import SetupError
 from plantgate.core.suggest import did_you_mean
+from plantgate.onboarding.claims import claims_lacking
 from plantgate.onboarding.hosts import HOSTS, host_file, read_settings, server_entry, write_settings
 
 # Where Linux's keyring listens. Hosts do not pass it on.
@@ -35,7 +37,7 @@ def command(
     written = json.dumps(read_document(config_file)[0], default=str)
     variables = sorted(set(re.findall(r"(?<!\$)\$\{(\w+)\}", written)))
     if all(variable in os.environ for variable in variables):
-        _check(config_file, role)
+        _check(config_file, role, claims)
 
     host, terminal = HOSTS[host_name], console()
     file = host_file(host_name, sys.platform, Path.home(), os.environ)
@@ -72,13 +74,19 @@ def command(
         say(terminal, host.next_step)
 
 
-def _check(config_file: Path, role: str | None) -> None:
+def _check(config_file: Path, role: str | None, claims: dict[str, Claim]) -> None:
     """A mistake is far easier to see here than in a host's log."""
     config = load_config(config_file)
     if role and role not in config.roles:
         raise SetupError(f"The config has no role {role}. {did_you_mean(role, config.roles, 'Add it under `roles`.')}")
-    if config.roles and not (role or (config.auth.local and config.auth.local.role)):
+    local = config.auth.local or Identity()
+    role = role or local.role
+    if config.roles and not role:
         raise SetupError("The config has roles, so say which one the assistant gets: --role, or `auth.local`.")
+    inherited = local.claims if role == local.role else {}
+    if role and (lacking := claims_lacking(config, role, {*inherited, *claims})):
+        options = " ".join(f"--claim {claim}=VALUE" for claim in lacking)
+        raise SetupError(f"The rules of role {role} read claims that the assistant would lack. Add {options}.")
 
 
 def _caller_arguments(role: str | None, claims: dict[str, Claim]) -> list[str]:

@@ -19,7 +19,7 @@ def broken_references(config: Config) -> Iterator[tuple[KeyPath, str]]:
     for keys, name, use, writes in _uses_of_sources(config):
         if problem := _unfit_source(config, name, use, writes):
             yield (*keys, "source"), problem
-    for keys, identity in _identities(config):
+    for keys, identity in identities(config):
         if identity.role is None and config.roles:
             yield keys, f"This caller has no role, so everything is denied. Add `role:` with {_one_of(config.roles)}."
         elif identity.role is not None and identity.role not in config.roles:
@@ -83,7 +83,7 @@ def _unfit_source(config: Config, name: str, use: str, writes: bool) -> str | No
     return None
 
 
-def _identities(config: Config) -> Iterator[tuple[KeyPath, Identity]]:
+def identities(config: Config) -> Iterator[tuple[KeyPath, Identity]]:
     if config.auth.local:
         yield ("auth", "local"), config.auth.local
     for name, key in config.auth.keys.items():

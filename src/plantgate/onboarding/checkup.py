@@ -1,17 +1,19 @@
 """Everything about a config that only its sources can confirm, tried at once."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
 from plantgate.config.plant import Telemetry
+from plantgate.config.references import identities
 from plantgate.core.caller import Caller
 from plantgate.core.errors import Code, GateError
 from plantgate.core.secrets import redact
 from plantgate.core.suggest import did_you_mean
 from plantgate.gate import Gate
+from plantgate.onboarding.claims import claims_lacking
 from plantgate.onboarding.indexes import missing_index
 from plantgate.plant.clock import Values
 from plantgate.plant.filters import has_id
@@ -184,7 +186,8 @@ class Checkup:
     async def _role(self, access: Access) -> list[Finding]:
         databases = self._services.databases
         sources = [name for name in databases.readable(access) if name not in self._down]
-        problems = [text for name in sources for text in await problems_in_catalog(databases, access, name)]
+        problems = []
+        in_catalog = [text for name in sources for text in await problems_in_catalog(databases, access, name)]
         # A statement that several tools share is reported once.
         readers = {statement: tool.name for tool in self._tools(access) for statement in tool.reads}
         for statement, tool in readers.items():
@@ -192,9 +195,16 @@ class Checkup:
                 if statement.source not in self._down:
                     await self._reader(statement.source, access).compile(statement)
             except GateError as error:
-                place = self._config.place("roles", access.role_name or "", "tools")
-                problems.append(f"{place}: {tool} cannot run: {error.message} {error.hint}")
-        return [_problem(text) for text in dict.fromkeys(problems)]
+                if not any(error.message in text for text in in_catalog):
+                    place = self._config.place("roles", access.role_name or "", "tools")
+                    problems.append(f"{place}: {tool} cannot run: {error.message} {error.hint}")
+        return [*map(_problem, dict.fromkeys([*in_catalog, *problems])), *self._claims(access.role_name or "")]
+
+    def _claims(self, role: str) -> Iterator[Finding]:
+        for keys, identity in identities(self._config):
+            for claim in claims_lacking(self._config, role, identity.claims) if identity.role == role else ():
+                cause = f"{'.'.join(map(str, keys))} lacks the claim {claim}, which the role's rules read."
+                yield _warning(f"{self._config.place(*keys)}: {cause} Add it under `claims`.")
 
 
 class _SourceIsDownError(Exception):

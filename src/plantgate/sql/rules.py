@@ -112,7 +112,8 @@ def _pin_column(names: Names, column: exp.Column, ruled: Relation) -> list[Edit]
     if is_opaque or _is_keyword(parsed, column):
         return []
     known = {known for relation in names.relations for known in relation.columns}
-    fix = did_you_mean(name, known, "Write text in single quotes, a claim as :name, and a function's column as f.name.")
+    near = did_you_mean(name, known, "Write a function's column as f.name.")
+    fix = f"{near} Text goes in single quotes, and a claim is written :name."
     raise BrokenRuleError(f"It names {parsed.name(column.this)}, which is not a column. {fix}")
 
 
