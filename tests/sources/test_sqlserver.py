@@ -171,7 +171,7 @@ async def test_a_capped_read_does_not_drain_an_endless_result(server, db):
     assert (statement.count("P-1"), ending) == (2, ["cancel", "rollback"])
 
 
-async def test_a_cancelled_call_is_stopped_in_the_server(server, db):
+async def test_a_cancelled_call_is_stopped_and_rolled_back(server, db):
     server.replies["from t"] = SILENCE
     call = asyncio.create_task(db.fetch("select n from t", seconds=600))
     await eventually(lambda: server.heard)
@@ -185,7 +185,9 @@ async def test_a_link_that_has_stalled_holds_up_no_other_call(server, open_gate)
         db = await Unguarded.open(open_gate, {"url": url, "password": PASSWORD})
         await db.source.ping()
         proxy.stall_replies()
-        assert (await failure(db.fetch("select n from t", seconds=0.3))).code is Code.TIMEOUT
+        call = asyncio.create_task(db.fetch("select n from t", seconds=600))
+        await eventually(lambda: "select n from t" in server.heard)
+        call.cancel()
         # The driver's cancel now waits for an answer that does not come.
         await eventually(lambda: "cancel" in server.heard)
         assert (await failure(db.fetch("select n from t", seconds=0.1))).code is Code.TIMEOUT
