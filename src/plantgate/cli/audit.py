@@ -21,7 +21,7 @@ from plantgate.store.audit import read_records
 
 _SHOWN_BY_DEFAULT = 50
 _MOST_NAMED = 12
-_COLUMNS = ("time", "caller", "role", "tool", "outcome", "ms", "rows", "step", "target")
+_COLUMNS = ("time", "caller", "role", "tool", "outcome", "count", "ms", "rows", "step", "target")
 
 
 @click.command("audit")
