@@ -7,6 +7,7 @@ For the last part, SQLite, DuckDB and PostgreSQL each prepare what the guard acc
 
 import argparse
 import asyncio
+import faulthandler
 import random
 import sqlite3
 import sys
@@ -93,5 +94,7 @@ if __name__ == "__main__":
     parser.add_argument("--seconds", type=float, default=600)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
+    # A hang never returns to be counted, so this shows where it is.
+    faulthandler.dump_traceback_later(options.seconds + 60)
     with PostgresServer() as server:
         sys.exit(asyncio.run(fuzz(options.seconds, options.seed, server.create_database())))

@@ -60,6 +60,7 @@ async def test_a_misspelt_name_gets_the_near_one(gate, role):
         ("select nmae from assets", "name"),
         ("select a.sight from assets a", "site"),
         ("select * from asets", "assets"),
+        ("select peek from (select max(id) as peak from assets) s", "peak"),
     ]:
         answer = await gate.ask("execute_sql_query", role=role, query=sql)
         assert f"Did you mean {near}" in answer["hint"], answer

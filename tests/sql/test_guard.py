@@ -55,8 +55,9 @@ def test_the_config_can_allow_a_function():
         "select " + "case when true then " * 1000 + "1" + " end" * 1000,
         "select 1 from assets" + ", assets" * MAX_TABLES,
         "select " + "json_object(" * 30 + "1 1 1" + ")" * 30,
+        "select 1 from assets" + " join assets a" * 60,
     ],
-    ids=["length", "parentheses", "negations", "cases", "tables", "backtracking"],
+    ids=["length", "parentheses", "negations", "cases", "tables", "backtracking", "joins"],
 )
 def test_a_query_past_a_limit_is_refused(sql):
     assert refusal(sql).code == "refused"
@@ -70,8 +71,9 @@ def test_a_query_past_a_limit_is_refused(sql):
         "select " + "(select " * MAX_DEPTH + "1" + ")" * MAX_DEPTH,
         "select * from assets a where " + " or ".join(f"a.id = {number}" for number in range(2000)),
         " union all ".join(["select a.id from assets a"] * MAX_TABLES),
+        "select 1 from assets" + "".join(f" join assets a{n} on true cross join assets b{n}" for n in range(100)),
     ],
-    ids=["calls", "subqueries", "scalars", "alternatives", "unions"],
+    ids=["calls", "subqueries", "scalars", "alternatives", "unions", "joins"],
 )
 def test_a_query_within_the_limits_is_accepted(sql):
     assert check(sql, tables={"db.assets": {"where": "site = :site"}})

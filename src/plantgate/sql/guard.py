@@ -143,9 +143,15 @@ def _check_node(parsed: Parsed, node: exp.Expr) -> None:
     elif isinstance(node, exp.QueryOption) and node.arg_key == "options":
         if node.name.lower() not in ("maxrecursion", "recompile"):
             raise refused(f"OPTION ({node.name[:40]})", "Leave it out.")
-    elif isinstance(node, exp.Alias) and parsed.text.engine.types and parsed.token(node.args["alias"]).kind == "string":
+    elif parsed.text.engine.types and _is_name_then_string(parsed, node):
         # To the engine, `name 'text'` is a value of the type `name`.
         raise refused("A string after a name", "Write CAST('...' AS type), or AS \"alias\".")
+
+
+def _is_name_then_string(parsed: Parsed, node: exp.Expr) -> bool:
+    if isinstance(node, exp.Identifier) and (index := parsed.index(node)) >= 0:
+        return parsed.text.token(index + 1).kind == "string"
+    return isinstance(node, exp.Alias) and parsed.token(node.args["alias"]).kind == "string"
 
 
 def _check_type(parsed: Parsed, node: exp.DataType, tables: Tables) -> None:

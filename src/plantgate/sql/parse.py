@@ -78,7 +78,7 @@ def parse(text: Text) -> Parsed:
         if not agreed or any(token.comments for token in tokens):
             raise ParseError("The parser and the engine would split this differently.")
         parser: Any = parser_class(dialect=dialect)
-        parser.steps_left = 5000 + 8 * len(tokens)
+        parser.steps_left = parser.rereads_left = 5000 + 8 * len(tokens)
         (root,) = parser.parse(tokens, stand_in)
     except Exception as error:  # On malformed input the parser raises more than its own errors.
         raise _unreadable(text, error) from None
@@ -130,9 +130,19 @@ def _grammar(name: str) -> tuple[Dialect, type[Parser]]:
         "_parse_bitwise": _noting_span(base._parse_bitwise),
         "_parse_types": _noting_span(base._parse_types),
         "_parse_expression": _noting_span(base._parse_expression),
+        "_retreat": _counted_retreat,
         "_parse_limit": _allowing_two(base._parse_limit),
     }
     return dialect, type("PlainParser", (base,), members)
+
+
+def _counted_retreat(parser: Any, index: int) -> None:
+    """Backtracking can grow exponentially in rules that read no expression, as with a row of joins that have no ON."""
+    if index != parser._index:
+        parser.rereads_left -= abs(parser._index - index)
+        if parser.rereads_left < 0:
+            raise RecursionError
+        parser._advance(index - parser._index)
 
 
 def _allowing_two(rule: Callable[..., exp.Expr | None]) -> Callable[..., exp.Expr | None]:

@@ -194,6 +194,7 @@ def _strangers(names: Names) -> dict[str, str]:
         for column in names.columns
         if not column.is_star and (name := parsed.folded(column.this)) not in columns and name not in defined
     }
-    known = [spell(column.name, engine.dialect) for column in columns.values()]
+    aliases = {alias for scope in names.scopes.values() for alias in scope.aliases} - columns.keys()
+    known = [spell(name, engine.dialect) for name in (*(column.name for column in columns.values()), *sorted(aliases))]
     otherwise = columns_hint(names.relations) if unknown else ""
     return {name.casefold(): did_you_mean(name[:200], known, otherwise) for name in sorted(unknown)[:10]}

@@ -123,7 +123,8 @@ def _check_tokens(text: Text) -> None:
 
 
 def too_deep() -> GateError:
-    return refused("Nesting this deep", f"Nest at most {MAX_DEPTH} brackets, and name inner queries in a WITH clause.")
+    hint = f"Nest at most {MAX_DEPTH} brackets, name inner queries in a WITH clause, and give each JOIN its ON."
+    return refused("Nesting this deep", hint)
 
 
 def parameter_refused() -> GateError:

@@ -138,3 +138,6 @@ select s.pg_column_size from (select pg_column_size::text || 'x' from (select 1 
 
 -- pg_column_size
 select s.pg_column_size from (select pg_column_size ->> 'a' from (select '{}'::json as pg_column_size) t) s
+
+-- A string after a name
+select json_object(secrets '(1,a)')
