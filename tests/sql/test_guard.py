@@ -94,6 +94,11 @@ def test_a_renamed_cte_can_be_recognised_in_an_error():
     assert "hot_ones " in plan.template.bind({}).sql
 
 
+@pytest.mark.parametrize("sql", ["select * from assets, lateral main.", "select 1 from assets, lateral unnest(id)."])
+def test_a_dot_with_no_name_is_a_syntax_error(sql):
+    assert refusal(sql, "duckdb").code == "query_failed"
+
+
 def test_a_fingerprint_holds_no_literal():
     def fingerprint(sql):
         return check(sql, "sqlite").template.fingerprint

@@ -87,6 +87,8 @@ def check_nothing_is_missed(parsed: Parsed) -> None:
             _check_is_no_table(text, node)
         elif isinstance(node, exp.DML | exp.DDL | exp.Command):
             raise refused(node.key.upper(), READ_ONLY)
+        elif isinstance(node, exp.Dot) and node.expression is None:
+            raise GateError(Code.QUERY_FAILED, "Syntax error: no name follows a dot.", "Take the dot out.")
         elif isinstance(node, exp.Lateral) and _is_a_name(node.this):
             raise refused("LATERAL or APPLY before a table's name", "Use JOIN, or a subquery.")
     for index, token in enumerate(text.tokens):
