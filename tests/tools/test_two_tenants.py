@@ -44,3 +44,10 @@ async def test_another_tenant_leaves_no_trace(open_gate, tmp_path):
         assert answers == await everything_about(alone, typed)
         outcomes |= {answer.get("error") for answer in answers.values()}
     assert outcomes == {None, "not_found", "invalid_arguments"}
+
+
+async def test_a_missing_claim_is_not_blamed_on_the_mapping(open_gate, tmp_path):
+    gate = await open_gate(two_tenants(Sqlite(tmp_path / "shared.db")))
+    answer = await gate.ask("find_assets", role=ACME["role"])
+    assert answer["error"] == "refused"
+    assert "--claim tenant=" in answer["hint"]

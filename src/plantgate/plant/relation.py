@@ -16,6 +16,7 @@ from plantgate.core.errors import Code, GateError
 from plantgate.core.query import Rows, ValueType
 from plantgate.core.suggest import near_names
 from plantgate.plant.clock import TICKS_PER_SECOND, Clock, Kind
+from plantgate.reading.bindings import ClaimError
 from plantgate.reading.reader import Author, Reader, Statement
 from plantgate.sql.dialects import engine_of
 from plantgate.sql.indexes import has_index_on
@@ -163,7 +164,7 @@ class MappedSelect:
         try:
             return await reader.read(Statement(self.source, self._parts[0] + sql, Author.PLANT), values, rows=rows)
         except GateError as error:
-            if error.code not in (Code.QUERY_FAILED, Code.NOT_FOUND, Code.REFUSED):
+            if isinstance(error, ClaimError) or error.code not in (Code.QUERY_FAILED, Code.NOT_FOUND, Code.REFUSED):
                 raise
             self._known.pop(self._viewer(reader), None)
             if error.code is Code.NOT_FOUND and not reader.access.sees_all_of(self.source):

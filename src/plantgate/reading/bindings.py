@@ -19,6 +19,10 @@ MAX_VISIBLE_ASSETS = 1_000_000
 _CONVERTIBLE = ("text", "integer")
 
 
+class ClaimError(GateError):
+    """The caller's claims do not fit the role's rules."""
+
+
 class Read(Protocol):
     async def __call__(self, statement: Statement, values: Mapping[str, object], *, rows: int) -> Rows: ...
 
@@ -26,7 +30,7 @@ class Read(Protocol):
 def claim_value(caller: Caller, use: ClaimUse) -> object:
     claim = caller.claims.get(use.claim)
     if claim is None:
-        raise GateError(
+        raise ClaimError(
             Code.REFUSED,
             f"This role needs the claim {use.claim}, which the caller lacks.",
             f"Sign in with a token or key that has it. Locally, pass --claim {use.claim}=VALUE.",
@@ -35,7 +39,7 @@ def claim_value(caller: Caller, use: ClaimUse) -> object:
     if use.takes_list:
         return _as_type(values, use.type)
     if len(values) != 1:
-        raise GateError(
+        raise ClaimError(
             Code.REFUSED,
             f"This role needs one value for the claim {use.claim}, and the caller has {len(values)}.",
             f"The operator can accept a list by writing the rule as `column in :{use.claim}`.",
