@@ -160,3 +160,8 @@ def test_an_unknown_role_stops_the_start(tmp_path):
         assert server.process.wait(PATIENCE) == 1
     assert "Did you mean customer?" in server.log
     assert server.lines.empty()
+
+
+def test_the_config_may_be_named_as_for_other_commands(demo):
+    with stdio_server("-c", demo / "plantgate.yaml") as server:
+        assert "Shifts change" in server.open()["result"]["instructions"]

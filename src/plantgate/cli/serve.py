@@ -15,6 +15,7 @@ from plantgate.server import loop
 
 @click.command("serve")
 @click.argument("targets", metavar="[TARGET]...", nargs=-1)
+@click.option("-c", "--config", "config_file", metavar="FILE", help="The config file, as for the other commands.")
 @click.option("--http", is_flag=True, help="Serve Streamable HTTP at /mcp instead of stdio.")
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 @click.option("--port", type=click.IntRange(0, 65535), default=8000, show_default=True, help="0 picks a free one.")
@@ -23,6 +24,7 @@ from plantgate.server import loop
 @caller_options
 def command(
     targets: tuple[str, ...],
+    config_file: str | None,
     http: bool,
     host: str,
     port: int,
@@ -35,6 +37,7 @@ def command(
 
     TARGET is a config file (default plantgate.yaml), a database URL, a SQLite or DuckDB file, or data files.
     """
+    targets += (config_file,) if config_file else ()
     if not http:
         _refuse_http_options()
         _serve_stdio(targets, role, claims)
