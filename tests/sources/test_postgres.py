@@ -212,3 +212,13 @@ async def test_a_cell_that_is_not_utf8_does_not_cost_the_row(postgres_server, ma
 
     assert (result.columns, result.rows) == (("größe",), [("20 \ufffdC",), ("°C",)])
     assert await row(source, "select note from t where note = $1", "°C") == ("°C",)
+
+
+async def test_a_table_may_be_named_with_its_database(postgres, open_gate):
+    postgres.execute("create table pumps as select 1 as id union select 2")
+    gate = await open_gate(f"""
+        sources: {{db: {{url: "{postgres.url}"}}}}
+        roles: {{one: {{tools: ["*"], tables: {{db.pumps: {{where: id = 1}}}}}}}}
+    """)
+    answer = await gate.ask("execute_sql_query", role="one", query=f"select id from {postgres.name}.public.pumps")
+    assert answer["rows"] == [[1]]

@@ -98,8 +98,8 @@ async def read_catalog(query: Query) -> Catalog:
         for oid, schema, name, kind, comment, estimate, partitions in relations
         if oid in columns
     )
-    [(search_path,)] = await query("select pg_catalog.current_schemas(false)")
-    return Catalog(tables, tuple(search_path))
+    [(search_path, database)] = await query("select pg_catalog.current_schemas(false), pg_catalog.current_database()")
+    return Catalog(tables, tuple(search_path), database)
 
 
 def _leading(names: list[str | None]) -> tuple[str, ...]:
