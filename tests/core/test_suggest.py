@@ -16,3 +16,7 @@ TURBINES = ["TURBINE-01", "TURBINE-02", "TURBINE-04", "TURBINE-14", "GW-7"]
 )
 def test_a_clear_best_is_named_alone(typed, near):
     assert near_names(typed, TURBINES) == near
+
+
+def test_a_name_that_is_known_twice_is_suggested_once():
+    assert near_names("find_asets", ["find_assets", "find_assets"]) == ["find_assets"]

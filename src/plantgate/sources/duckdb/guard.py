@@ -23,7 +23,8 @@ def check(connection: duckdb.DuckDBPyConnection, sql: str, functions: Collection
     [(text,)] = connection.execute(serialize, [_EXPLAIN.sub("", sql)]).fetchall()
     parsed = orjson.loads(text)
     if parsed.get("error_type") == "parser":
-        raise GateError(Code.QUERY_FAILED, parsed["error_message"], "Correct the query's syntax.")
+        hint = 'Correct the syntax. Quote a name that is a keyword: "at".'
+        raise GateError(Code.QUERY_FAILED, parsed["error_message"], hint)
     if parsed["error"] or len(parsed.get("statements", ())) != 1:
         raise _refusal("Only one SELECT can run here.")
 

@@ -85,7 +85,7 @@ async def _list_tables(call: Call, arguments: Arguments) -> Answer:
     )
     rows.more = start + len(page) < len(found)
     about: Body = {}
-    if not found and (hint := did_you_mean(search, dict.fromkeys(one.name for one in tables), "")):
+    if not found and (hint := did_you_mean(search, (one.name for one in tables), "")):
         rows.notes = [f"No table matches. {hint}"]
     if down:
         rows.notes = [f"The tables of {', '.join(down)} are missing: no answer from there.", *rows.notes]

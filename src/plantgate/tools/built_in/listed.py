@@ -94,7 +94,7 @@ def find_table(tables: list[Listed], typed: str, schema: str | None, down: Mappi
     if down:
         raise next(iter(down.values()))
     shown = f"{schema}.{typed}" if schema else typed
-    hint = did_you_mean(typed, dict.fromkeys(one.name for one in tables), "Search for it with list_tables.")
+    hint = did_you_mean(typed, (one.name for one in tables), "Search for it with list_tables.")
     raise GateError(Code.NOT_FOUND, f"No table {shown}.", hint)
 
 
