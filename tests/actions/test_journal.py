@@ -18,7 +18,9 @@ async def test_a_step_that_outlives_its_call_logs_a_fault_but_not_an_outage(capl
         ended.set()
         raise GateError(Code.SOURCE_UNAVAILABLE, "Down.", "Wait.") if is_outage else KeyError("a fault")
 
-    Journal(None, None).detach(step()).cancel()
+    call = asyncio.create_task(Journal(None, None).detach(step()))
+    await asyncio.sleep(0)
+    call.cancel()
     await asyncio.sleep(0)
     released.set()
     await ended.wait()

@@ -99,10 +99,10 @@ class Flow:
             return settled
         if reader.deadline - asyncio.get_running_loop().time() < margin:
             raise GateError(Code.TIMEOUT, "Too little time was left to start the action.", "Repeat the same call.")
-        running = journal.detach(Run(journal, action, call, reader.deadline + margin / 10).once(entry))
+        run = Run(journal, action, call, reader.deadline + margin / 10)
         with suppress(TimeoutError):
             async with asyncio.timeout_at(reader.deadline + margin * 0.75):
-                return await running
+                return await journal.detach(run.once(entry))
         return None
 
 

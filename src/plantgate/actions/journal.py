@@ -29,12 +29,18 @@ class Journal:
         self._audit = audit
         self._tasks: set[asyncio.Task[Any]] = set()
 
-    def detach(self, work: Coroutine[Any, Any, Result]) -> asyncio.Future[Result]:
+    async def detach(self, work: Coroutine[Any, Any, Result]) -> Result:
         """`work` goes on if whoever awaits it is cancelled."""
+        task = self._spawn(work)
+        # Not `shield`, which from Python 3.14 on logs every error that comes after the cancellation.
+        await asyncio.wait([task])
+        return task.result()
+
+    def _spawn(self, work: Coroutine[Any, Any, Result]) -> asyncio.Task[Result]:
         task = asyncio.create_task(work)
         self._tasks.add(task)
         task.add_done_callback(self._forget)
-        return asyncio.shield(task)
+        return task
 
     def _forget(self, task: asyncio.Task[Any]) -> None:
         """An outage that outlasts the call is no fault, but asyncio would log it as one if nobody looked."""
@@ -117,7 +123,7 @@ class Journal:
                 **fields,
             }
         )
-        self.detach(self._mark_audited(entry))
+        self._spawn(self._mark_audited(entry))
 
     async def _mark_audited(self, entry: Entry) -> None:
         # If this is lost, the step is audited a second time.

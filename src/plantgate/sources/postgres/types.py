@@ -22,7 +22,7 @@ Convert = Callable[[Any], object]
 
 
 def _or_text(parse: Callable[[str], object]) -> Convert:
-    """For `infinity`, BC dates, years past 9999 and `24:00:00`, which Python cannot hold."""
+    """For `infinity`, BC dates and years past 9999, which Python cannot hold."""
 
     def decode(text: str) -> object:
         try:
@@ -31,6 +31,11 @@ def _or_text(parse: Callable[[str], object]) -> Convert:
             return text
 
     return decode
+
+
+def _time_of_day(text: str) -> time | str:
+    """Python has no end of the day, and from 3.14 on takes it for the start."""
+    return text if text.startswith("24") else time.fromisoformat(text)
 
 
 def _as_text(value: object) -> str:
@@ -119,11 +124,11 @@ _TYPES = {
     1042: _Type("text", 1014, fit=_as_text),
     1043: _Type("text", 1015, fit=_as_text),
     1082: _Type("date", 1182, _or_text(date.fromisoformat)),
-    1083: _Type("time", 1183, _or_text(time.fromisoformat)),
+    1083: _Type("time", 1183, _time_of_day),
     1114: _Type("timestamp", 1115, _or_text(datetime.fromisoformat)),
     1184: _Type("timestamptz", 1185, _or_text(datetime.fromisoformat)),
     1186: _Type("interval", 1187, str),
-    1266: _Type("time", 1270, _or_text(time.fromisoformat)),
+    1266: _Type("time", 1270, _time_of_day),
     1700: _Type("decimal", 1231, Decimal),
     2950: _Type("uuid", 2951, str),
     3802: _Type("json", 3807, parse_json),
