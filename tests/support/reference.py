@@ -40,7 +40,8 @@ def excursions(readings, low, high):
     def excess(reading):
         return max(reading[1] - high, low - reading[1], 0)
 
-    runs = [list(run) for outside, run in groupby(sorted(readings), lambda one: excess(one) > 0) if outside]
+    worst = [max(at_once, key=excess) for _, at_once in groupby(sorted(readings), lambda one: one[0])]
+    runs = [list(run) for outside, run in groupby(worst, lambda one: excess(one) > 0) if outside]
     return [(run[0][0], run[-1][0], max(run, key=excess)[1]) for run in runs]
 
 

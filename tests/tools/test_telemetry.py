@@ -182,3 +182,10 @@ async def test_a_chart_is_a_png_whatever_the_names_hold(plant):
         assert reply.png.startswith(b"\x89PNG")
     reply = await gate.reply("get_telemetry", asset_id="A", chart=True)
     assert (reply.png, reply.body["series"]) == (None, [])
+
+
+async def test_a_metric_whose_rows_cannot_be_read_is_named_and_not_dropped(plant):
+    gate = await plant([("A", JUNE, "temp", 50), ("A", JUNE, "flow  ", 3), ("A", "soon", "level", 7)])
+    answer = await gate.ask("get_telemetry", asset_id="A")
+    assert [one["metric"] for one in answer["series"]] == ["temp"]
+    assert "rows of flow, level, but none could be read" in answer["notice"]

@@ -73,12 +73,14 @@ def changes(span: Range, offset: Callable[[datetime], int]) -> Iterator[datetime
         at = later
 
 
-def last_turned_back(span: Range, zone: tzinfo) -> datetime | None:
-    """When the clocks last went back, if the span holds any of the hour that they repeated."""
-    hour = _HOUR * _SECOND
-    searched = Range(max(span.start, span.end - 400 * _DAY * _SECOND) - hour + _SECOND, span.end + hour - _SECOND)
-    moments = changes(searched, lambda moment: offset_at(moment, zone))
-    return max((moment for moment in moments if moment.astimezone(zone).fold), default=None)
+def repeated_hours(span: Range, zone: tzinfo) -> list[Range]:
+    """The first pass of each hour that the clocks repeated, if the span holds any of either pass."""
+    margin = (_HOUR - 1) * _SECOND
+    return [
+        Range(moment - back * _SECOND, moment)
+        for moment in changes(Range(span.start - margin, span.end + margin), lambda moment: offset_at(moment, zone))
+        if (back := offset_at(moment - _SECOND, zone) - offset_at(moment, zone)) > 0
+    ]
 
 
 def piecewise(clock: Clock, values: Values, first: str, arms: list[tuple[datetime, str]]) -> str:

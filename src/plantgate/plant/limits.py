@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from math import inf, isfinite, isnan, nan
-from struct import pack, unpack
 from typing import Any
 
 from plantgate.config.settings import Config
@@ -12,9 +11,10 @@ from plantgate.plant.clock import Values
 from plantgate.plant.filters import has_id
 from plantgate.plant.latest import Pair
 from plantgate.plant.relation import MappedSelect, Relation, id_text
-from plantgate.plant.stream import read_all
+from plantgate.plant.stream import read_all, single
 from plantgate.plant.units import conversion
 from plantgate.reading.reader import Reader
+from plantgate.sources.values import shortest_single
 
 _REQUIRED = ("asset", "metric")
 
@@ -57,9 +57,9 @@ class Band:
 
     def excess(self, value: float) -> float:
         """How far outside, or 0."""
-        if value > self.high and value != single(self.high):
+        if value > self.high and value not in as_single(self.high):
             return value - self.high
-        return self.low - value if value < self.low and value != single(self.low) else 0.0
+        return self.low - value if value < self.low and value not in as_single(self.low) else 0.0
 
     def severity(self, value: float) -> float:
         """The excess in proportion, so that metrics can be ranked against each other."""
@@ -68,9 +68,9 @@ class Band:
         return self.excess(value) / (abs(scale) or 1)
 
 
-def single(limit: float) -> float:
-    """What a reading at the limit becomes in a 32-bit column: 85.3 is stored there as 85.30000305."""
-    return float(unpack("f", pack("f", limit))[0]) if abs(limit) < 2**24 else limit
+def as_single(limit: float) -> tuple[float, float]:
+    """How a 32-bit column stores and shows a reading at the limit, where it is fine enough to tell whole numbers."""
+    return (single(limit), shortest_single(single(limit))) if abs(limit) < 2**24 else (limit, limit)
 
 
 def unit_of(thresholds: Sequence[Threshold], measured: str | None) -> str | None:
@@ -123,4 +123,4 @@ def _limit(cell: Any, otherwise: float) -> float:
     except (TypeError, ValueError):
         return nan
     written = float(f"{limit:.7g}")
-    return written if single(written) == limit else limit
+    return written if abs(limit) < 2**24 and single(written) == limit else limit

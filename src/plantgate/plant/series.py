@@ -7,7 +7,7 @@ least, the greatest and the last reading, for their exact times.
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import datetime, timedelta, tzinfo
+from datetime import UTC, datetime, timedelta, tzinfo
 from itertools import accumulate, pairwise
 from math import fsum
 from typing import NamedTuple
@@ -15,7 +15,7 @@ from typing import NamedTuple
 from plantgate.core.errors import Code, GateError
 from plantgate.plant.buckets import Buckets
 from plantgate.plant.clock import Values
-from plantgate.plant.stream import HUGE, Selection, Signal
+from plantgate.plant.stream import Selection, Signal, single
 from plantgate.plant.times import Range
 from plantgate.plant.units import SAME, Conversion, conversion
 from plantgate.reading.reader import Reader
@@ -121,7 +121,7 @@ async def _scan(
     clock, values = selection.clock, Values()
     key = f"CASE WHEN {selection.stream.good} THEN {buckets.key(clock, values)} END"
     good = "CASE WHEN r_bucket IS NULL THEN 0 ELSE 1 END"
-    summed = f"sum(CASE WHEN abs(r_value) < {HUGE} THEN r_value END)"
+    summed = f"sum(CASE WHEN {selection.stream.finite('r_value')} THEN {clock.phrases.double.format('r_value')} END)"
     figures = f"{good}, count(*), min(r_time), max(r_time), min(r_value), max(r_value), {summed}"
     sql = (
         f"SELECT {selection.columns(figures)} "
@@ -177,7 +177,8 @@ class _Detail:
     def _silence(self, pause: Range) -> float:
         """Stamps with no zone cannot show the second pass of a repeated hour, which is no sign of an outage."""
         zone = self._selection.clock.zone
-        return min(pause.seconds, (pause.end.astimezone(zone) - pause.start.astimezone(zone)).total_seconds())
+        start, end = (moment.astimezone(zone).replace(fold=1).astimezone(UTC) for moment in (pause.start, pause.end))
+        return min(pause.seconds, (end - start).total_seconds())
 
     def _merged(self) -> list[Bucket]:
         merged: dict[datetime, Bucket] = {}
@@ -208,10 +209,15 @@ class _Detail:
         low = min(self._groups, key=lambda group: (to[group.signal](group.bucket.low), group.bucket.first))
         high = min(self._groups, key=lambda group: (-to[group.signal](group.bucket.high), group.bucket.first))
         last = self._groups[0]
+
+        def reaches(beyond: str, extreme: float) -> str:
+            shown, stored = selection.number(values, extreme), selection.number(values, single(extreme))
+            return f"(r_value {beyond} {shown} OR r_value = {stored})"
+
         parts = []
         for group, first, test in (
-            (low, low.bucket.first, f"r_value <= {selection.number(values, low.bucket.low)}"),
-            (high, high.bucket.first, f"r_value >= {selection.number(values, high.bucket.high)}"),
+            (low, low.bucket.first, reaches("<=", low.bucket.low)),
+            (high, high.bucket.first, reaches(">=", high.bucket.high)),
             (last, last.bucket.last, "1 = 1"),
         ):
             stamp = "max(r_time)" if test == "1 = 1" else "min(r_time)"

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
+from struct import pack, unpack
 from typing import Any, NamedTuple, TypeVar
 
 from plantgate.config.plant import Telemetry
@@ -17,6 +18,7 @@ from plantgate.reading.reader import Reader
 HUGE = 1e290
 """From here on, a value is a logger's mark for no value."""
 
+_LARGEST_SINGLE = 3.4028235e38
 _AGREED = ("asset", "time", "unit", "quality")
 _GOOD_CODES = (1, *range(192, 220))
 _GOOD_WORDS = ", ".join(f"'{word}'" for word in ("", "ok", "true", "t", "valid", *_GOOD_CODES))
@@ -74,16 +76,22 @@ class Stream:
 
     @property
     def value(self) -> str:
+        """A float of 32 or 64 bits. Widen it before any arithmetic."""
         name = self.metric or "value"
         column, kind, phrases = self.relation.column(name), self.relation.type(name), self.relation.mapping.phrases
         if kind == "boolean":
             return phrases.double.format(f"CAST({column} AS INTEGER)")
-        return (phrases.double_from_text if kind == "text" or phrases.typed_by_cell else phrases.double).format(column)
+        if kind == "text" or phrases.typed_by_cell:
+            return phrases.double_from_text.format(column)
+        return (phrases.exact_float if kind == "float" else phrases.double).format(column)
+
+    def finite(self, value: str) -> str:
+        """NaN and the infinities fail this on every engine, and no sum of what passes can overflow."""
+        return f"abs({self.relation.mapping.phrases.double.format(value)}) < {HUGE}"
 
     @property
     def good(self) -> str:
-        """NaN and the infinities fail the first test on every engine, and no sum of what passes can overflow."""
-        finite = f"abs({self.value}) < {HUGE}"
+        finite = self.finite(self.value)
         if not self.relation.has("quality"):
             return finite
         column, kind = self.relation.column("quality"), self.relation.type("quality")
@@ -212,6 +220,11 @@ class Selection:
         metric = self.stream.metric or id_text(known["metric"])
         unit = str(known.get("unit") or "").strip() or self.stream.settings.units.get(metric)
         return Signal(id_text(known["asset"]), metric, unit, tuple(known.items()))
+
+
+def single(value: float) -> float:
+    """What a 32-bit column holds for a value: 85.3 is stored there as 85.30000305."""
+    return float(unpack("f", pack("f", value))[0]) if abs(value) <= _LARGEST_SINGLE else value
 
 
 async def in_bulk(size: int, work: Callable[[], Result]) -> Result:

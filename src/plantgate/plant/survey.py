@@ -7,14 +7,14 @@ from datetime import UTC, datetime
 from math import isfinite
 from typing import NamedTuple
 
-from plantgate.plant.buckets import changes, offset_at, piecewise
+from plantgate.plant.buckets import changes, offset_at, piecewise, repeated_hours
 from plantgate.plant.clock import Clock, Values
 from plantgate.plant.latest import Pair
-from plantgate.plant.limits import Band, single
+from plantgate.plant.limits import Band, as_single
 from plantgate.plant.series import STEPS_IN_A_GAP, median
 from plantgate.plant.stream import HUGE, Selection, Signal
 from plantgate.plant.times import Range
-from plantgate.plant.units import SAME, Conversion
+from plantgate.plant.units import Conversion
 from plantgate.reading.reader import Reader
 
 # Without a bound, three readings in a month would make ten days the usual step and leave no gap.
@@ -23,9 +23,10 @@ _LONGEST_USUAL_SHARE = 0.1
 
 @dataclass(slots=True)
 class Survey:
-    """One pair in one mapping. `steps` counts the seconds between good readings, with 0 for all within `max_age`."""
+    """One pair in one mapping. `steps` counts the seconds between good stamps, with 0 for all within `max_age`."""
 
     selection: Selection
+    count: int = 0
     left_out: int = 0
     extremes: dict[Signal, tuple[float, float]] = field(default_factory=dict)
     steps: Counter[int] = field(default_factory=Counter)
@@ -58,7 +59,9 @@ async def survey(reader: Reader, selection: Selection, span: Range) -> dict[Pair
         span = await selection.trimmed(reader, span)
     max_age = selection.max_age.total_seconds()
     # No step within a bin is longer than `max_age`, so only those between bins need the costly window.
-    key = clock.bin(int(max_age), 0) if max_age >= 1 else clock.instant
+    repeated = _repeated(clock, span)
+    width = int(min([max_age, *(hour.seconds for hour in repeated)]))
+    key = clock.bin(width, 0) if width else clock.instant
     figures = "count(*) AS r_count, min(r_time) AS r_first, max(r_time) AS r_last"
     figures += ", min(r_value) AS r_low, max(r_value) AS r_high"
     bins = (
@@ -71,23 +74,28 @@ async def survey(reader: Reader, selection: Selection, span: Range) -> dict[Pair
         # A bin has a row for each unit, and the silence before it ends with the earliest of them.
         began = f"min({began}) OVER ({selection.partition('r_good', 'r_bin')})"
     # Before the first row, ClickHouse gives 0 unless the expression can be NULL.
-    step = f"{began} - lag(nullif({ended}, {HUGE})) OVER ({selection.partition('r_good')} ORDER BY r_last)"
-    long = f"CASE WHEN r_step > {max_age} THEN floor(r_step + 0.5) ELSE 0 END"
+    ended = f"lag(nullif({ended}, {HUGE})) OVER ({selection.partition('r_good')} ORDER BY r_last)"
+    step = "r_began - r_ended" + "".join(_second_pass(hour, clock, span) for hour in repeated)
+    long = f"CASE WHEN {step} > {max_age} THEN floor({step} + 0.5) ELSE 0 END"
+    stamps = "sum(CASE WHEN r_first = r_last THEN 1 ELSE r_count END)"
     carried = selection.columns("r_good", "r_count", "r_first", "r_last", "r_low", "r_high")
     keys = selection.columns("r_good", "r_long")
     sql = (
-        f"SELECT {keys}, count(*), sum(r_count), min(r_first), max(r_last), min(r_low), max(r_high) FROM ("
-        f"SELECT {carried}, {long} AS r_long FROM (SELECT {carried}, {step} AS r_step FROM ({bins}) bins) stepped"
+        f"SELECT {keys}, count(*), {stamps}, sum(r_count), min(r_first), max(r_last), min(r_low), max(r_high) FROM ("
+        f"SELECT {carried}, {long} AS r_long FROM ("
+        f"SELECT {carried}, {began} AS r_began, {ended} AS r_ended FROM ({bins}) bins) stepped"
         f") sorted GROUP BY {keys}"
     )
     found: dict[Pair, Survey] = {}
-    for signal, (good, seconds, steps, count, first, last, low, high) in await selection.read(reader, sql, values):
+    for signal, row in await selection.read(reader, sql, values):
+        good, seconds, steps, distinct, count, first, last, low, high = row
         pair = found.setdefault((signal.asset, signal.metric), Survey(selection))
         if not good:
             pair.left_out += int(count)
             continue
+        pair.count += int(count)
         pair.steps[int(seconds)] += steps
-        pair.steps[0] += int(count) - steps
+        pair.steps[0] += int(distinct) - steps
         least, greatest = pair.extremes.get(signal, (low, high))
         pair.extremes[signal] = min(low, least), max(high, greatest)
         part = Range(clock.moment(first), clock.moment(last))
@@ -96,16 +104,33 @@ async def survey(reader: Reader, selection: Selection, span: Range) -> dict[Pair
     return found
 
 
-def _elapsed(clock: Clock, values: Values, span: Range) -> str:
-    """Seconds on the stored clock, less the hours that it skipped, which were no silence."""
-    arms, skipped, before = [], 0, offset_at(span.start, clock.zone)
+def _repeated(clock: Clock, span: Range) -> list[Range]:
+    return [] if clock.zone == UTC or clock.kind == "date" else repeated_hours(span, clock.zone)
+
+
+def _skipped(clock: Clock, span: Range) -> list[tuple[datetime, int]]:
+    """Each time that the clocks went forward, and the seconds that they had skipped by then."""
+    found, skipped, before = [], 0, offset_at(span.start, clock.zone)
     for moment in changes(span, lambda moment: offset_at(moment, clock.zone)):
         after = offset_at(moment, clock.zone)
         if after > before:
             skipped += after - before
-            arms.append((moment, str(skipped)))
+            found.append((moment, skipped))
         before = after
+    return found
+
+
+def _elapsed(clock: Clock, values: Values, span: Range) -> str:
+    """Seconds on the stored clock, less the hours that it skipped, which were no silence."""
+    arms = [(moment, str(seconds)) for moment, seconds in _skipped(clock, span)]
     return f"{clock.seconds(clock.instant)} - {piecewise(clock, values, '0', arms)}"
+
+
+def _second_pass(hour: Range, clock: Clock, span: Range) -> str:
+    """A silence that holds all of a repeated hour lasted through both of its passes."""
+    skipped = max((seconds for moment, seconds in _skipped(clock, span) if moment < hour.start), default=0)
+    start = hour.start.timestamp() + offset_at(hour.start, clock.zone) - skipped
+    return f" + CASE WHEN r_ended < {start} AND r_began >= {start + hour.seconds} THEN {hour.seconds} ELSE 0 END"
 
 
 def uncovered_seconds(surveys: Sequence[Survey], span: Range) -> float:
@@ -137,32 +162,34 @@ async def excursions(
 ) -> dict[Pair, tuple[int, list[Excursion]]]:
     """Each pair's number of runs outside its band, and the `most` that went furthest.
 
-    Readings outside share a run if the same number of readings inside came before them.
+    Of readings that share a moment, the worst decides. Moments outside share a run if the same number of
+    moments inside came before them.
     """
     clock, values = selection.clock, Values()
-    excess, shown = [], []
-    for signal, (band, convert) in watches.items():
-        matches = selection.matching(values, signal)
-        excess.append(f"WHEN {matches} THEN {_excess(selection, values, band, convert.scale)}")
-        if convert != SAME:
-            scale, offset = selection.number(values, convert.scale), selection.number(values, convert.offset)
-            shown.append(f"WHEN {matches} THEN r_value * {scale} + {offset}")
-    value = f"CASE {' '.join(shown)} ELSE r_value END" if shown else "r_value"
-    judged = selection.columns("r_time", f"{value} AS r_shown", f"CASE {' '.join(excess)} END AS r_excess")
-    carried = selection.columns("r_time", "r_shown", "r_excess")
-    inside = (
-        "sum(CASE WHEN r_excess > 0 THEN 0 ELSE 1 END) "
-        f"OVER ({selection.partition()} ORDER BY r_time, r_shown ROWS UNBOUNDED PRECEDING)"
+    if clock.zone != UTC:
+        span = await selection.trimmed(reader, span)
+    excess = " ".join(
+        f"WHEN {selection.matching(values, signal)} THEN {_excess(selection, values, band, convert.scale)}"
+        for signal, (band, convert) in watches.items()
+    )
+    judged = selection.columns("r_time", "r_value", "r_moment", f"CASE {excess} END AS r_excess")
+    rows = selection.rows(values, clock.within(values, span), r_moment=_moment(clock, values, span))
+    carried = selection.columns("r_time", "r_value", "r_excess")
+    numbered = (
+        f"SELECT {carried}, dense_rank() OVER ({selection.partition()} ORDER BY r_moment) AS r_number "
+        f"FROM (SELECT {judged} FROM {rows} WHERE r_good = 1) judged WHERE r_excess IS NOT NULL"
+    )
+    outside = (
+        f"SELECT {carried}, r_number - dense_rank() OVER ({selection.partition()} ORDER BY r_number) AS r_run "
+        f"FROM ({numbered}) numbered WHERE r_excess > 0"
     )
     run = selection.partition("r_run")
     runs = (
-        f"SELECT {selection.columns('r_shown', 'r_excess')}, min(r_time) OVER ({run}) AS r_start, "
+        f"SELECT {selection.columns('r_value', 'r_excess')}, min(r_time) OVER ({run}) AS r_start, "
         f"max(r_time) OVER ({run}) AS r_end, row_number() OVER ({run} ORDER BY r_excess DESC, r_time) AS r_place "
-        f"FROM (SELECT {carried}, {inside} AS r_run FROM ("
-        f"SELECT {judged} FROM {selection.rows(values, clock.within(values, span))} WHERE r_good = 1"
-        ") judged WHERE r_excess IS NOT NULL) numbered WHERE r_excess > 0"
+        f"FROM ({outside}) breaching"
     )
-    wanted = selection.columns("r_start", "r_end", "r_shown")
+    wanted = selection.columns("r_start", "r_end", "r_value")
     sql = (
         f"SELECT {wanted}, r_runs FROM (SELECT {wanted}, count(*) OVER ({selection.partition()}) AS r_runs, "
         f"row_number() OVER ({selection.partition()} ORDER BY r_excess DESC, r_start) AS r_worst "
@@ -170,10 +197,17 @@ async def excursions(
     )
     found: dict[Pair, tuple[int, list[Excursion]]] = {}
     for signal, (start, end, peak, count) in await selection.read(reader, sql, values):
-        peak = peak if watches[signal].convert == SAME else Conversion.tidy(peak)
         _, listed = found.setdefault((signal.asset, signal.metric), (count, []))
-        listed.append(Excursion(clock.moment(start), clock.moment(end), peak))
+        listed.append(Excursion(clock.moment(start), clock.moment(end), watches[signal].convert(peak)))
     return found
+
+
+def _moment(clock: Clock, values: Values, span: Range) -> str:
+    """The stamp, or its minute in a repeated hour, where the readings of the two passes lie between each other."""
+    seconds, arms = clock.seconds(clock.instant), []
+    for hour in _repeated(clock, span):
+        arms += [(hour.start, f"floor({seconds} / 60) * 60"), (hour.end, seconds)]
+    return piecewise(clock, values, seconds if arms else clock.instant, arms)
 
 
 def _excess(selection: Selection, values: Values, band: Band, scale: float) -> str:
@@ -181,7 +215,8 @@ def _excess(selection: Selection, values: Values, band: Band, scale: float) -> s
     arms = []
     for limit, beyond in ((band.high, ">"), (band.low, "<")):
         if isfinite(limit):
-            bound, stored = selection.number(values, limit), selection.number(values, single(limit))
+            bound = selection.number(values, limit)
+            at_limit = "".join(f" AND r_value <> {selection.number(values, one)}" for one in as_single(limit))
             distance = f"abs(r_value - {bound}) * {selection.number(values, scale)}"
-            arms.append(f"WHEN r_value {beyond} {bound} AND r_value <> {stored} THEN {distance}")
+            arms.append(f"WHEN r_value {beyond} {bound}{at_limit} THEN {distance}")
     return f"CASE {' '.join(arms)} ELSE 0 END" if arms else "0"

@@ -50,12 +50,8 @@ class Conversion:
     offset: float = 0.0
 
     def __call__(self, value: float) -> float:
-        return value if self == SAME else self.tidy(value * self.scale + self.offset)
-
-    @staticmethod
-    def tidy(converted: float) -> float:
         """Rounds past the arithmetic's own error, so that 185 degF is 85 degC and not a hair above."""
-        return float(f"{round(converted, 12):.14g}")
+        return value if self == SAME else float(f"{round(value * self.scale + self.offset, 12):.14g}")
 
 
 SAME = Conversion()

@@ -118,7 +118,7 @@ def judge_period(
     check.period = period = Period(
         surveys,
         live,
-        count=sum(one.steps.total() for one in surveys),
+        count=sum(one.count for one in surveys),
         left_out=sum(one.left_out for one in surveys),
         no_data_seconds=missing,
         coverage=max(0, 1 - missing / span.seconds),

@@ -9,6 +9,8 @@ PHRASES = Phrases(
     text="CONCAT({0})",
     integer="CAST({0} AS SIGNED)",
     double="CAST({0} AS DOUBLE)",
+    # The server sends only six digits of a FLOAT.
+    exact_float="CAST({0} AS DOUBLE)",
     # Left to itself, the server reads text that is no number as 0.
     double_from_text=f"CASE WHEN {{0}} REGEXP '{_NUMBER}' THEN CAST({{0}} AS DOUBLE) END",
     # The column's own collation may ignore accents.

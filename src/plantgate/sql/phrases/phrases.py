@@ -11,6 +11,8 @@ class Phrases:
     integer: str = "CAST({0} AS BIGINT)"
     double: str = "CAST({0} AS DOUBLE PRECISION)"
     """From any number. NULL stays NULL in every cast."""
+    exact_float: str = "{0}"
+    """A float in a form that arrives with all its digits. Widened from 32 bits, 85.3 would show as 85.30000305."""
     double_from_text: str
     """NULL, and no error, for text that is no number."""
     contains: str

@@ -1,14 +1,16 @@
 """What answers about readings have in common: how a reading is shown, and how doubts come first."""
 
 from collections.abc import Iterable, Mapping
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 from plantgate.core.answer import Body
-from plantgate.plant.buckets import last_turned_back
+from plantgate.plant.buckets import repeated_hours
 from plantgate.plant.latest import Newest, Reading
 from plantgate.plant.telemetry import Inquiry
 from plantgate.plant.times import Range
+
+_OVER_A_YEAR = timedelta(days=400)
 
 TEXT = {"type": "string"}
 TEXT_OR_NULL = {"type": ["string", "null"]}
@@ -63,12 +65,13 @@ def future_notes(found: Iterable[Newest]) -> list[str]:
 
 
 def repeated_hour_notes(inquiry: Inquiry, span: Range) -> list[str]:
-    past = Range(span.start, min(span.end, inquiry.now))
+    end = min(span.end, inquiry.now)
+    past = Range(max(span.start, end - _OVER_A_YEAR), end)
     return [
-        f"The clocks went back on {moment.astimezone(zone).date()}, and {source} stores no zone: "
+        f"The clocks went back on {hour.end.astimezone(zone).date()}, and {source} stores no zone: "
         "readings from both passes of that hour are mixed, and shown in the first."
         for source, zone in sorted(inquiry.wall_clocks.items())
-        if (moment := last_turned_back(past, zone))
+        for hour in repeated_hours(past, zone)[-1:]
     ]
 
 

@@ -11,7 +11,7 @@ from plantgate.plant.latest import CLOCK_SKEW, Newest, newest_of
 from plantgate.plant.limits import Band, shown_in
 from plantgate.plant.plant import Plant
 from plantgate.plant.series import Figures, Series, summarise
-from plantgate.plant.telemetry import Inquiry
+from plantgate.plant.telemetry import Inquiry, some_of
 from plantgate.plant.times import EARLIEST, LATEST, Range, parse_range
 from plantgate.tools.built_in import evidence
 from plantgate.tools.built_in.evidence import COUNT, NUMBER, TEXT, TEXT_OR_NULL, list_of, object_of
@@ -23,7 +23,7 @@ _MOST_PANELS = 4
 _BYTES_OF_A_ROW = 85
 _BYTES_BESIDE_ROWS = 2000
 _CHARTED_BY_DEFAULT = "-24h"
-_TIMELESS = "None of its rows has a usable time: the operator should check the mapping's time column and `epoch`."
+_UNREADABLE = "The operator should check the mapping's time column and `epoch`, and its names for trailing spaces."
 
 _POINT = object_of({"value": NUMBER, "time": TEXT})
 _SERIES = {
@@ -74,8 +74,9 @@ async def _latest(inquiry: Inquiry, asset: Asset, metric: str | None) -> Answer:
     series = [_newest_shown(newest, inquiry.now) for _, newest in sorted(found.items())]
     total = len(series) + len(metrics[most:])
     notes = evidence.future_notes(found.values()) if found else [f"{asset.id} has no readings."]
-    if metrics and not found:
-        notes.append(_TIMELESS)
+    lost = [] if metric and found else [name for name in metrics[:most] if (asset.id, name) not in found]
+    if lost and not inquiry.down:
+        notes.append(f"There are rows of {some_of(lost)}, but none could be read. {_UNREADABLE}")
     if stale := sum(not (one["latest"] and not one["latest"].get("stale")) for one in series):
         notes.append(f"No fresh, good reading for {stale} of {len(series)} metrics: their present values are unknown.")
 
@@ -126,7 +127,8 @@ async def _history(inquiry: Inquiry, asset: Asset, span: Range, arguments: Argum
     for name in empty:
         body, note = _empty_shown(name, live.get((asset.id, name)), elsewhere.get((asset.id, name)), inquiry.now, zone)
         shown.append((body, _table(())))
-        notes.append(note if (asset.id, name) in elsewhere or inquiry.down else f"{note} {_TIMELESS}")
+        is_readable = (asset.id, name) in elsewhere or inquiry.down
+        notes.append(note if is_readable else f"{note} None of its rows could be read. {_UNREADABLE}")
     notes += evidence.repeated_hour_notes(inquiry, span)
     if len(parts) < len(found):
         notes.append("A metric has one series for each mapping, and for each unit that does not convert.")
