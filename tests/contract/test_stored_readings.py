@@ -21,7 +21,8 @@ async def open_plant(open_gate, engine, high=85.3, max_age="15m"):
         plant:
           thresholds:
             {{source: db, sql: "select distinct tag as asset, 't' as metric, {high} as high from readings"}}
-          telemetry: [{{source: db, max_age: {max_age}, sql: "select tag as asset, ts as time, val as t from readings"}}]
+          telemetry:
+            - {{source: db, max_age: {max_age}, sql: "select tag as asset, ts as time, val as t from readings"}}
     """)
 
 

@@ -175,14 +175,12 @@ async def excursions(
     judged = selection.columns("r_time", "r_value", "r_moment", f"CASE {excess} END AS r_excess")
     rows = selection.rows(values, clock.within(values, span), r_moment=_moment(clock, values, span))
     carried = selection.columns("r_time", "r_value", "r_excess")
+    number = f"dense_rank() OVER ({selection.partition()} ORDER BY r_moment)"
     numbered = (
-        f"SELECT {carried}, dense_rank() OVER ({selection.partition()} ORDER BY r_moment) AS r_number "
+        f"SELECT {carried}, r_moment, {number} AS r_number "
         f"FROM (SELECT {judged} FROM {rows} WHERE r_good = 1) judged WHERE r_excess IS NOT NULL"
     )
-    outside = (
-        f"SELECT {carried}, r_number - dense_rank() OVER ({selection.partition()} ORDER BY r_number) AS r_run "
-        f"FROM ({numbered}) numbered WHERE r_excess > 0"
-    )
+    outside = f"SELECT {carried}, r_number - {number} AS r_run FROM ({numbered}) numbered WHERE r_excess > 0"
     run = selection.partition("r_run")
     runs = (
         f"SELECT {selection.columns('r_value', 'r_excess')}, min(r_time) OVER ({run}) AS r_start, "
