@@ -216,3 +216,11 @@ async def test_silences_are_exact_among_readings_in_mixed_units(engine, open_gat
     assert {one["asset_id"]: one["no_data_seconds"] for one in answer["checks"]} == silent
     assert all(silent.values())
     assert sum(one["count"] for one in answer["checks"]) == len(rows)
+
+
+@only("sqlite")
+async def test_names_that_are_numbers_beside_names_that_are_text(engine, open_gate):
+    engine.create("readings", LONG | {"name": ""}, [("A", NOON, name, 1.0, "degC", GOOD) for name in ("Flow", 101)])
+    gate = await open_plant(open_gate, engine, LONG_SQL, [("A", "Flow", None, 85.0, "degC")])
+    answer = await gate.ask("get_telemetry", asset_id="A", start="2025-06-01")
+    assert [(series["metric"], series["count"]) for series in answer["series"]] == [("101", 1), ("Flow", 1)]

@@ -52,12 +52,14 @@ class Relation:
     """A mapping's columns as one role sees them. Write `FROM {relation.table}`, and `read` the statement.
 
     `mostly_numbers` names the text columns that hold numbers, where only the values tell.
+    `mixed` names those in which some cells are stored as whole numbers.
     `labels` are all that a column of an enum type can hold.
     """
 
     mapping: "MappedSelect"
     types: Mapping[str, ValueType]
     mostly_numbers: frozenset[str] = frozenset()
+    mixed: frozenset[str] = frozenset()
     clocks: dict[str, Clock] = field(default_factory=dict)
     labels: dict[str, frozenset[str]] = field(default_factory=dict)
 
@@ -88,7 +90,7 @@ class Relation:
             return [key for text in ids if (key := _uuid(text))]
         if name in self.labels:
             return [text for text in ids if text in self.labels[name]]
-        if kind not in NUMERIC:
+        if kind not in NUMERIC and self._spellings[name] not in self.mixed:
             return list(ids)
         # Where each cell has its own type, a column that began with numbers may go on with names.
         names = self.mapping.phrases.typed_by_cell
@@ -189,7 +191,8 @@ class MappedSelect:
         cells = dict(zip(found.columns, zip(*found.rows, strict=True), strict=False))
         types |= {name: _type_of(column) for name, column in cells.items()}
         numbers = frozenset(name for name, column in cells.items() if any(map(_is_number, column)))
-        relation = Relation(self, types, numbers)
+        mixed = frozenset(name for name, column in cells.items() if int in map(type, column))
+        relation = Relation(self, types, numbers, mixed)
         for name in self._required:
             if not relation.has(name):
                 raise self.missing(relation, name)
