@@ -201,3 +201,46 @@ async def test_whole_rows_and_grouping_by_a_key_work_under_a_rule(engine, open_a
     assert HIDDEN not in str(await tenant.rows("select to_jsonb(a), a::text from assets a"))
     grouped = "select a.id, name, count(*) from assets a join readings on asset_id = a.id group by 1 order by 1 limit 2"
     assert await tenant.rows(grouped) == [[1, "P1", 1], [2, "P2", 2]]
+
+
+@only("clickhouse")
+async def test_a_column_worked_out_on_reading_quotes_no_hidden_row(engine, open_as):
+    engine.execute("alter table readings add column number Nullable(Int64) default toInt64(assumeNotNull(code))")
+    tenant = await open_as()
+    assert await tenant.rows("select distinct asset_id from readings where number = 2 order by 1") == [[2], [7]]
+
+
+@only("clickhouse")
+async def test_a_lambda_cannot_take_the_place_of_a_rules_operator(open_as):
+    answer = await (await open_as()).ask("with ((a, b) -> 1) as equals select name from assets")
+    assert answer["error"] == "refused"
+
+
+@only("clickhouse")
+async def test_an_outer_join_pads_only_the_rows_that_have_no_partner(engine, open_as):
+    """A column that is not Nullable is padded with 0, which a condition can match."""
+    engine.execute("create table loads (asset_id Int64, load Int64) engine ReplacingMergeTree order by asset_id")
+    engine.insert("loads", [(number, 5) for number in range(2, 13)])
+    tenant = await open_as(RULES | {"db.loads": RULES["db.readings"]})
+    for query in (
+        "select id from assets left join loads on id = asset_id where load < 1",
+        "select id from assets left join loads final on id = asset_id where loads.load < 1",
+        "select id from loads right join assets on id = asset_id where load < 1",
+        "select id from (select id, load from assets left join loads on id = asset_id) where load = 0",
+    ):
+        assert await tenant.rows(query) == [[1]], query
+
+
+@only("clickhouse")
+async def test_prewhere_and_variants_work_under_a_rule(engine, open_as):
+    engine.execute("alter table assets add column extra Variant(Int64, LowCardinality(String))")
+    tenant = await open_as()
+    assert await tenant.rows("select id from assets prewhere toInt64(code) >= 0 order by id") == OWN_IDS
+    assert await tenant.rows("select id from assets prewhere id = 1 or id = 2 where id = 2 or id = 4") == [[2]]
+    assert (await tenant.ask("select id from assets final prewhere id = 1"))["hint"] == "Use WHERE."
+
+
+@only("duckdb")
+async def test_a_rule_refuses_a_join_that_depends_on_the_stored_order(open_as):
+    answer = await (await open_as()).ask("select * from assets positional join readings")
+    assert "POSITIONAL JOIN" in answer["message"]

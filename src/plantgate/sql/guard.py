@@ -34,9 +34,9 @@ _REFUSED_NODES: dict[type[exp.Expr], tuple[str, str]] = {
     exp.Operator: ("OPERATOR()", "Write the operator itself."),
 }
 _REFUSED_CLAUSES = {
-    "settings": "SETTINGS", "format": "FORMAT", "hint": "An optimiser hint",
-    "operation_modifiers": "A SELECT modifier", "udfs": "WITH FUNCTION",
+    "settings": "SETTINGS", "format": "FORMAT", "hint": "An optimiser hint", "udfs": "WITH FUNCTION",
 }  # fmt: skip
+_HARMLESS_MODIFIERS = words("sql_big_result sql_buffer_result sql_no_cache sql_small_result straight_join")
 
 # What may stand before a parenthesis without being a call.
 _KEYWORDS = words("""
@@ -67,6 +67,8 @@ def check_constructs(parsed: Parsed, tables: Tables, own_functions: Collection[s
     if table_count > MAX_TABLES:
         raise refused(f"Naming tables more than {MAX_TABLES} times", "Split the query into several calls.")
     calls.check_tokens()
+    if parsed.text.engine.names_lambdas:
+        _check_lambdas(parsed.text, parsed.text.engine.higher_order | calls.own)
     for token in parsed.text.tokens:
         if token.kind == "parameter":
             raise parameter_refused()
@@ -99,6 +101,26 @@ def check_nothing_is_missed(parsed: Parsed) -> None:
         written = sum(token.word == "in" for token in text.tokens)
         if written != sum(1 for _ in parsed.root.find_all(exp.In)):
             raise refused("This use of IN", "Write value IN (...), or position(text, part).")
+
+
+def _check_lambdas(text: Text, takers: Collection[str]) -> None:
+    """After `WITH (a, b) -> 1 AS equals`, the `=` of a rule is always true. So a lambda can only be an argument."""
+    error = refused("A lambda with a name, or outside a call,", "Pass it directly, as in arrayMap(x -> x + 1, list).")
+    # For each open bracket: the word before it, and whether its current item is a lambda.
+    brackets = [("", False)]
+    for index, token in enumerate(text.tokens):
+        function, is_lambda = brackets[-1]
+        following = text.token(index + 1).word
+        if token.word in ("(", "["):
+            brackets.append((text.token(index - 1).word if token.word == "(" else "", False))
+        elif token.word in (")", "]") and len(brackets) > 1:
+            brackets.pop()
+        elif token.word == ",":
+            brackets[-1] = (function, False)
+        elif (token.word, following) == ("-", ">") and function in takers:
+            brackets[-1] = (function, True)
+        elif (token.word, following) in (("-", ">"), ("lambda", "(")) or (token.word == "as" and is_lambda):
+            raise error
 
 
 def _check_is_no_table(text: Text, node: exp.Expr) -> None:
@@ -140,6 +162,9 @@ def _check_node(parsed: Parsed, node: exp.Expr) -> None:
         for key, clause in _REFUSED_CLAUSES.items():
             if node.args.get(key):
                 raise refused(clause, "Leave it out.")
+        for modifier in node.args.get("operation_modifiers") or ():
+            if modifier.name.lower() not in _HARMLESS_MODIFIERS:
+                raise refused(modifier.name.upper(), "Leave it out.")
     elif isinstance(node, exp.WithTableHint) and any(hint.name.lower() != "nolock" for hint in node.expressions):
         raise refused("A table hint other than NOLOCK", "Leave it out.")
     elif isinstance(node, exp.QueryOption) and node.arg_key == "options":

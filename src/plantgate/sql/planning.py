@@ -73,6 +73,7 @@ class Planning:
                 edits.append(rewrite.qualify(names, relation))
         if self.restricted:
             edits += rewrite.drop_schemas(names, self.restricted)
+            edits += rewrite.merge_prewheres(names, self.restricted)
             if self.engine.groups_by_key:
                 edits += rewrite.widen_groups(names, self.restricted)
         return edits

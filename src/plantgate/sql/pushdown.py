@@ -6,6 +6,7 @@ Those that cannot fail are traced to their table, to be repeated inside the fenc
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import islice
 
 from sqlglot import exp
 
@@ -33,11 +34,16 @@ def conditions_by_table(names: Names, conditions: Conditions) -> dict[Relation, 
     for scope in names.scopes.values():
         if not _joins_plainly(scope):
             continue
-        conjuncts = list(_conjuncts(scope))[:_MOST_CONDITIONS]
+        padded = _padded(names, scope)
+        conjuncts = [
+            (node, only)
+            for node, only in islice(_conjuncts(scope), _MOST_CONDITIONS)
+            if only or not padded or not _reads_any(names, node, padded)
+        ]
         equal = _equalities(names, conjuncts)
         for node, only in conjuncts:
             options = [conditions.read(option) for option in _operands(node, exp.Or)]
-            located = [(place, each) for each in options if each and (place := _subject(names, each.subject, scope))]
+            located = [(place, each) for each in options if each and (place := names.local(each.subject))]
             if len(located) < len(options) or any(only not in (None, place[0]) for place, _ in located):
                 continue
             # What an outer join asks of its own table says nothing of the others.
@@ -62,6 +68,8 @@ def origin(names: Names, place: Place) -> tuple[Relation, Column] | None:
         is_shared = relation.cte is not None and (len(relation.cte.uses) > 1 or relation.cte.disputed)
         if is_shared or not (inner := relation.columns.get(name)) or not _keeps_rows(names, inner[0].scope):
             return None
+        if inner[0] in _padded(names, inner[0].scope):
+            return None
         if any(value for key, value in relation.node.args.items() if key not in ("this", "alias")):
             return None
         relation, name = inner
@@ -81,7 +89,7 @@ def cannot_fail(names: Names, conditions: Conditions) -> bool:
     harmless: set[int] = set()
     for node in filters:
         for test in _operands(node, exp.And, exp.Or, exp.Not):
-            if not _is_harmless(names, conditions, test, scope):
+            if not _is_harmless(names, conditions, test):
                 return False
             harmless.update(map(id, test.find_all(exp.Column)))
     if any(root.args.get(key) for key in ("having", "qualify", "windows", "prewhere")) or root.find(exp.Window):
@@ -103,20 +111,21 @@ def computes(names: Names) -> bool:
 
 def is_computed(relation: Relation) -> bool:
     """A view's column may be an expression, which even a comparison with a constant has to work out."""
-    return relation.table is not None and relation.table.kind in ("view", "foreign table")
+    table, engine = relation.table, relation.names.parsed.text.engine
+    return table is not None and (table.kind in ("view", "foreign table") or engine.computes_on_read)
 
 
-def _is_harmless(names: Names, conditions: Conditions, test: exp.Expr, scope: Scope) -> bool:
+def _is_harmless(names: Names, conditions: Conditions, test: exp.Expr) -> bool:
     if isinstance(test, exp.Is):
         return (
             isinstance(test.this, exp.Column)
             and isinstance(test.expression, exp.Null)
-            and bool(conditions.parsed.parameter(test.this) or _subject(names, test.this, scope))
+            and bool(conditions.parsed.parameter(test.this) or names.local(test.this))
         )
-    if _equal_columns(names, test, scope):
+    if _equal_columns(names, test):
         return True
     condition = conditions.read(test)
-    place = condition and _subject(names, condition.subject, scope)
+    place = condition and names.local(condition.subject)
     return bool(condition and place and conditions.is_safe(condition, place[0].table_columns[place[1]]))
 
 
@@ -137,15 +146,28 @@ def _word(names: Names, node: exp.Expr) -> str:
 def _joins_plainly(scope: Scope) -> bool:
     if not isinstance(scope.node, exp.Select) or any(scope.node.args.get(key) for key in ("pivots", "sample")):
         return False
-    joins = [
-        join
-        for holder in (scope.node, *(each.node for each in scope.relations))
-        for join in holder.args.get("joins") or ()
-    ]
     return all(
         join.kind in ("", "INNER", "OUTER", "CROSS") and join.method in ("", "NATURAL") and not join.args.get("pivots")
-        for join in joins
+        for join in _joins(scope)
     )
+
+
+def _joins(scope: Scope) -> Iterator[exp.Join]:
+    for holder in (scope.node, *(relation.node for relation in scope.relations)):
+        yield from holder.args.get("joins") or ()
+
+
+def _padded(names: Names, scope: Scope) -> list[Relation]:
+    """The relations for which an outer join makes up values. Those can meet a condition that no stored row does."""
+    if not names.parsed.text.engine.pads_with_defaults:
+        return []
+    outer = [join for join in _joins(scope) if join.side]
+    padded = [relation for relation in scope.relations if any(relation.node is join.this for join in outer)]
+    return padded if len(padded) == len(outer) and all(join.side == "LEFT" for join in outer) else scope.relations
+
+
+def _reads_any(names: Names, node: exp.Expr, relations: list[Relation]) -> bool:
+    return any((place := names.local(column)) and place[0] in relations for column in node.find_all(exp.Column))
 
 
 def _keeps_rows(names: Names, scope: Scope) -> bool:
@@ -180,21 +202,11 @@ def _operands(node: exp.Expr, *connectors: type[exp.Expr]) -> Iterator[exp.Expr]
             yield node
 
 
-def _subject(names: Names, column: exp.Expr, scope: Scope) -> Place | None:
-    place = names.local(column)
-    if place and not column.args.get("table"):
-        # ClickHouse prefers an alias to a column of the same name.
-        aliased = scope.aliases.get(place[1], [])
-        if len(aliased) > 1 or any(names.local(value) != place for value in aliased):
-            return None
-    return place
-
-
-def _equal_columns(names: Names, node: exp.Expr, scope: Scope) -> tuple[Place, Place] | None:
+def _equal_columns(names: Names, node: exp.Expr) -> tuple[Place, Place] | None:
     """The two sides of `a = b`, if they are columns of one type."""
     if not isinstance(node, exp.EQ):
         return None
-    left, right = _subject(names, node.this, scope), _subject(names, node.expression, scope)
+    left, right = names.local(node.this), names.local(node.expression)
     if not left or not right or not (one := origin(names, left)) or not (other := origin(names, right)):
         return None
     kind = one[1].type
@@ -206,8 +218,7 @@ def _equalities(names: Names, conjuncts: list[tuple[exp.Expr, Relation | None]])
     """For each column, the columns that must meet whatever it must."""
     equal: dict[Place, list[Place]] = defaultdict(list)
     for node, only in conjuncts:
-        first = names.local(node.this) if isinstance(node, exp.EQ) else None
-        pair = first and _equal_columns(names, node, first[0].scope)
+        pair = _equal_columns(names, node)
         if pair and all(_equals_exactly(names, place) for place in pair):
             for start, end in (pair, pair[::-1]):
                 if only in (None, end[0]):

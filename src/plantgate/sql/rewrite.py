@@ -41,6 +41,10 @@ def replace_table(names: Names, relation: Relation, query: Callable[[str, str], 
     for key, value in node.args.items():
         if value and key not in _KEPT_OUTSIDE | _MOVED_INSIDE:
             raise refused(f"For this role, {key.upper()} on the table {parsed.name(node.this)}", "Leave it out.")
+    if any(join.method == "POSITIONAL" for join in relation.scope.node.args.get("joins") or ()):
+        # A rule can change the order in which the rows come.
+        construct = f"For this role, POSITIONAL JOIN with the table {parsed.name(node.this)}"
+        raise refused(construct, "Join on a key, or join subqueries that have an ORDER BY.")
     edits = []
     before = after = ""
     if node.args.get("only"):
@@ -49,8 +53,8 @@ def replace_table(names: Names, relation: Relation, query: Callable[[str, str], 
         before = "ONLY "
     alias = node.args.get("alias")
     first = last = parsed.index(alias.this if alias and alias.this else node.this) + 1
-    if node.args.get("hints"):
-        last = next(index for index in range(first, len(text.tokens)) if text.tokens[index].word == ")") + 1
+    if hints := node.args.get("hints"):
+        last = [index for index in range(first, len(text.tokens)) if text.tokens[index].word == ")"][len(hints) - 1] + 1
     elif node.args.get("indexed") is not None:
         last += 3 if node.args["indexed"] else 2
     elif isinstance(node.parent, exp.Final):
@@ -89,6 +93,23 @@ def drop_schemas(names: Names, replaced: Collection[Relation]) -> list[Edit]:
             for owner in names.owners(column, sight.scope)
         )
     ]
+
+
+def merge_prewheres(names: Names, replaced: Collection[Relation]) -> list[Edit]:
+    """Only a table takes PREWHERE. Before a join or FINAL it can mean something else than WHERE."""
+    edits = []
+    for scope in names.scopes.values():
+        prewhere, where = scope.node.args.get("prewhere"), scope.node.args.get("where")
+        if not prewhere or not any(relation in replaced for relation in scope.relations):
+            continue
+        first, second = span(prewhere), span(where or prewhere)
+        is_alone = not scope.node.args.get("joins") and not isinstance(scope.relations[0].node.parent, exp.Final)
+        if not is_alone or not first or not second or second < first:
+            raise refused("For this role, PREWHERE with a join or FINAL", "Use WHERE.")
+        edits += [Edit(first[0], first[0] + len("prewhere"), ["WHERE ("]), Edit(second[1], second[1], [")"])]
+        if where:
+            edits.append(Edit(second[0], second[0] + len("where"), [") AND ("]))
+    return edits
 
 
 def widen_groups(names: Names, replaced: Iterable[Relation]) -> list[Edit]:

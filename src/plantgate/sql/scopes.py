@@ -6,7 +6,7 @@ One walk visits every node of the tree, so a table is found wherever it stands.
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import islice
+from itertools import islice, takewhile
 
 from sqlglot import exp
 
@@ -123,6 +123,32 @@ class Names:
 
     def local(self, node: exp.Expr) -> Output:
         """The column that an expression is, if it surely is one of its own SELECT's relations."""
+        place = self._place(node)
+        if place and isinstance(node, exp.Column) and self.parsed.text.engine.prefers_aliases:
+            name = self.parsed.folded(node.parts[0])
+            aliased = place[0].scope.aliases.get(name, ())
+            if name in self._inner_aliases or any(self._place(value) != place for value in aliased):
+                return None
+            # Of two columns with one name, the first counts, and a function's or a query's may be unknown.
+            earlier = takewhile(lambda relation: relation is not place[0], place[0].scope.relations)
+            if not node.table and not all(relation.table for relation in earlier):
+                return None
+        return place
+
+    @cached_property
+    def _inner_aliases(self) -> set[str]:
+        """The names given to values elsewhere than at the top of a select list: `WITH 1 AS x`, `f(1 AS x)`."""
+        inner = (node for node in self.nodes if isinstance(node, exp.Alias) and not isinstance(node.parent, exp.Select))
+        scalars = (node.args["alias"] for node in self.parsed.root.find_all(exp.CTE) if node.args.get("scalar"))
+        subqueries = (
+            node.args["alias"]
+            for node in self.nodes
+            if isinstance(node, exp.Subquery) and node.alias and not _stands_in_from(node)
+        )
+        given = [*(node.args["alias"] for node in inner), *scalars, *subqueries]
+        return {self.parsed.folded(name.this if isinstance(name, exp.TableAlias) else name) for name in given}
+
+    def _place(self, node: exp.Expr) -> Output:
         if not isinstance(node, exp.Column) or not (sight := self._sights.get(id(node))):
             return None
         name = self.parsed.folded(node.this)
@@ -269,7 +295,7 @@ def _is_function(node: exp.Table) -> bool:
 
 
 def _stands_in_from(node: exp.Expr) -> bool:
-    if node.arg_key != "this":
+    if node.arg_key != "this" or (isinstance(node, exp.Final) and isinstance(node.this, exp.Table)):
         return False
     parent = node.parent
     while isinstance(parent, exp.Subquery) and not parent.alias and node.alias:

@@ -110,7 +110,9 @@ def _scan(sql: str, engine: Engine) -> tuple[Text, bool]:
 
 
 def _separates(before: list[Token], brackets: list[str]) -> bool:
-    """Whether a colon is that of a slice or a struct, as in `a[low:high]` and `{'key':value}`."""
+    """Whether a colon is that of a slice, a struct or a path: `a[low:high]`, `{'key':value}`, `json.a.:Int64`."""
+    if before and before[-1].word == ".":
+        return True
     if not brackets or brackets[-1] == "(":
         return False
     return before[-1].kind != "symbol" or before[-1].word in (")", "]")

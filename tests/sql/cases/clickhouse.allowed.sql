@@ -23,3 +23,21 @@ select * except (note) from assets
 select dateDiff('minute', min(ts), max(ts)), JSONExtractFloat('{"a": 1}', 'a') from readings
 
 explain indexes = 1 select id from assets
+
+select arrayMap((a, b) -> (a + b as c) * c, [1], [2] as list), arrayFilter(x -> arrayExists(y -> y = x, [1]), [1, 2])
+
+select columns('^n'), id mod 2, and(1, 1), '{"a": 1}'::JSON as j, j.a.:Int64 from assets
+
+select avgMerge(s) from (select avgState(value) as s from readings)
+
+select id, (id + 1 as site) + 1 from assets where site = 3
+
+with upper(name) as site select id from assets where site = 'P_2'
+
+with (select 'x') as site select id from assets where site = 'x'
+
+select * replace (id + 1 as id) from assets where id = 2
+
+select id from (select id, 'x' as site, site as place from assets) where place = 'x'
+
+select name from values('id Int8', 2) v, assets a where id = 2

@@ -101,3 +101,19 @@ select * from system.query_log
 
 -- SYSTEM
 system shutdown
+
+-- lambda
+with ((a, b) -> 1) as equals select name from assets
+
+with arrayMap((a, b) -> 1 as equals, [1], [1]) as z select name from assets
+
+-- lambda
+with tuple((x -> 'north') as lower) as z select name from assets
+
+with x -> 'north' as lower select name from assets
+
+-- lambda
+with lambda(tuple(a, b), 1) as equals select name from assets
+
+-- lambda
+with `lambda`(tuple(a, b), 1) as equals select name from assets

@@ -43,3 +43,5 @@ explain select id from assets
 unpivot readings on value into name metric value amount
 
 select * from assets using sample 100 percent (bernoulli)
+
+pivot readings on asset_id in (1, 2) using sum(value) order by ts limit 2 offset 1

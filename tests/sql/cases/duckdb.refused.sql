@@ -63,3 +63,5 @@ export database 'out'
 
 -- character
 select 1 as​x
+
+pivot readings on asset_id in (1) using sum(value) limit (select count(*) from secrets)

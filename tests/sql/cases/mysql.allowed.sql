@@ -20,3 +20,17 @@ select cast(value as signed), cast(value as decimal(10, 2)), if(value > 1, 'a', 
 select id from assets where name = 'a' collate utf8mb4_bin or binary name = 'A'
 
 explain format=json select id from assets
+
+values (1, 2), (3, 4)
+
+with t (a) as (values (1)) select id from assets, t where id in (values (1), (3))
+
+select straight_join sql_no_cache cast(id as signed int), database() from assets
+
+select group_concat(name order by id desc separator '-' limit 1) from assets
+
+select * from json_table('[{}]', '$[*]' columns (a int path '$.a' default '0' on empty, b int exists path '$.b')) j
+
+select name, value from assets full join readings on asset_id = id
+
+select id from assets use index () use index for order by () order by id

@@ -65,3 +65,8 @@ handler assets open
 
 -- SET
 set statement max_statement_time = 0 for select 1
+
+-- HIGH_PRIORITY
+select high_priority id from assets
+
+select * from json_table('[1]', '$[*]' columns (a int path '$' default (select 1 from secrets) on empty)) j

@@ -86,3 +86,7 @@ select k.k, json_object('{a,1}'), json_object(array['a'], array['b']) from jsonb
 select drop, s.string_agg, if from (select 1 as drop, string_agg(name, ',' order by id), 2 as if from assets) s
 
 select current_schema()
+
+select pg_column_size(name), pg_column_size(a.*) > 0 from assets a
+
+select xmlelement(name asset, xmlattributes(id as tag), xmlforest(name, site as place), xmlcomment('x')) from assets

@@ -141,3 +141,6 @@ select s.pg_column_size from (select pg_column_size ->> 'a' from (select '{}'::j
 
 -- A string after a name
 select json_object(secrets '(1,a)')
+
+-- pg_read_file
+select xmlelement(name a, xmlattributes(pg_read_file('x') as b))

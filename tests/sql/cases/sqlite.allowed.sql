@@ -29,3 +29,7 @@ select like('P%', name), char(65, 66), round(1.25, 1), replace(name, 'P', 'Q') f
 values (1), (2)
 
 explain query plan select id from assets
+
+select a.name, value from assets a, readings on asset_id = a.id and value > 10, assets b using (site)
+
+select name, value from assets semi join readings on asset_id = id

@@ -51,3 +51,5 @@ select ?1
 
 -- parameter
 select $a(')
+
+select 1 from assets, readings on (select 1 from secrets)

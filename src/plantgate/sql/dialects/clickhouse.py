@@ -18,7 +18,8 @@ _AGGREGATES = words("""
     quantilesTDigest quantilesTiming rankCorr retention sequenceCount sequenceMatch simpleLinearRegression skewPop
     skewSamp sparkbar std stddev stddevPop stddevSamp stddev_pop stddev_samp string_agg studentTTest sum sumCount
     sumKahan topK topKWeighted uniq uniqCombined uniqExact uniqHLL12 varPop varSamp var_pop var_samp welchTTest
-    windowFunnel
+    windowFunnel medianTDigest medianTiming quantileDeterministic quantileExactExclusive quantileExactHigh
+    quantileExactInclusive quantileExactLow uniqUpTo
 """)
 
 _CONVERSIONS = words("""
@@ -48,9 +49,10 @@ _FUNCTIONS = words("""
     cbrt ceil ceiling clamp cos cosh degrees divide e erf erfc exp exp10 exp2 floor gcd hypot ifNotFinite isFinite
     isInfinite isNaN lcm ln log log10 log1p log2 minus mod multiply negate pi plus positiveModulo pow power radians rand
     rand64 randCanonical round roundBankers roundDown sign sin sinh sqrt tan tanh trunc truncate widthBucket
-    width_bucket cosineDistance L2Distance geoDistance greatCircleDistance pointInPolygon
+    width_bucket cosineDistance L2Distance geoDistance greatCircleDistance pointInPolygon intExp10 intExp2 max2 min2
+    roundToExp2 sigmoid seriesDecomposeSTL seriesOutliersDetectTukey
     assumeNotNull coalesce equals greater greaterOrEquals greatest if ifNull isNotNull isNull least less lessOrEquals
-    multiIf notEquals nullIf toNullable toTypeName transform version xor
+    multiIf notEquals nullIf toNullable toTypeName transform version xor and or not columns currentDatabase
     bar formatReadableQuantity formatReadableSize formatReadableTimeDelta
 
     ascii base64Decode base64Encode bin char char_length character_length concat concatWithSeparator concat_ws
@@ -62,7 +64,8 @@ _FUNCTIONS = words("""
     soundex space splitByChar splitByRegexp splitByString splitByWhitespace startsWith substr substring substringIndex
     substringUTF8 substring_index toBool toFixedString toString toValidUTF8 tokens translate trim trimBoth trimLeft
     trimRight ucase unhex upper upperUTF8 cityHash64 CRC32 MD5 SHA1 SHA256 sipHash64 xxHash64 generateUUIDv4
-    domain extractURLParameter path protocol IPv4NumToString isIPAddressInRange
+    domain extractURLParameter path protocol IPv4NumToString isIPAddressInRange countSubstringsCaseInsensitive notILike
+    overlay
 
     age current_date current_timestamp date dateAdd dateDiff dateName dateSub dateTrunc date_add date_bin date_diff
     date_format date_sub date_trunc dayOfMonth dayOfWeek dayOfYear formatDateTime fromUnixTimestamp
@@ -71,12 +74,13 @@ _FUNCTIONS = words("""
     timezoneOf timezoneOffset toDayOfMonth toDayOfWeek toDayOfYear toISOWeek toISOYear toLastDayOfMonth toLastDayOfWeek
     toMonday toStartOfFifteenMinutes toStartOfFiveMinutes toStartOfISOYear toStartOfInterval toStartOfTenMinutes toTime
     toTimeZone toUnixTimestamp toUnixTimestamp64Micro toUnixTimestamp64Milli toUnixTimestamp64Nano toYYYYMM toYYYYMMDD
-    toYYYYMMDDhhmmss toYearWeek today yesterday
+    toYYYYMMDDhhmmss toYearWeek today yesterday fromUTCTimestamp toDaysSinceYearZero toUTCTimestamp tumbleEnd
+    tumbleStart
 
     array arrayConcat arrayDistinct arrayElement arrayEnumerate arrayEnumerateUniq arrayFlatten arrayIntersect arrayJoin
     arrayPopBack arrayPopFront arrayPushBack arrayPushFront arrayReduce arrayResize arrayReverse arraySlice
     arrayStringConcat arrayUniq arrayZip countEqual has hasAll hasAny indexOf range tuple tupleElement untuple
-    map mapConcat mapContains mapFromArrays mapKeys mapValues
+    map mapConcat mapContains mapFromArrays mapKeys mapUpdate mapValues arrayRotateLeft arrayRotateRight hasSubstr
 
     isValidJSON JSONAllPaths JSONArrayLength JSONExtract JSONExtractArrayRaw JSONExtractBool JSONExtractFloat
     JSONExtractInt JSONExtractKeys JSONExtractKeysAndValues JSONExtractRaw JSONExtractString JSONExtractUInt JSONHas
@@ -130,7 +134,8 @@ def _in_list(values: Sequence[object], negated: bool, bind: Bind) -> str:
 def _without_dictionary(column: str, declared: str) -> str:
     """A function of a LowCardinality column runs on its whole dictionary, which holds the dropped rows' values too."""
     plain = re.sub(r"LowCardinality\(((?:[^()]|\((?:[^()]|\([^()]*\))*\))*)\)", r"\1", declared)
-    return column if plain == declared else f"CAST({column} AS {plain})"
+    # The engine cannot change a Variant's members.
+    return column if plain == declared or declared.startswith("Variant(") else f"CAST({column} AS {plain})"
 
 
 ENGINE = Engine(
@@ -148,13 +153,17 @@ ENGINE = Engine(
     },
     fold=as_written,
     functions=_AGGREGATES | _CONVERSIONS | _DATE_PARTS | _HIGHER_ORDER | _FUNCTIONS,
-    function_suffixes=("if", "array", "distinct", "foreach", "map", "merge", "ornull", "orzero", "ordefault"),
+    function_suffixes=("if", "array", "distinct", "foreach", "map", "merge", "state", "ornull", "orzero", "ordefault"),
     table_functions=words("generateSeries generate_series numbers values"),
     higher_order=_HIGHER_ORDER,
+    names_lambdas=True,
     in_takes_table=True,
     in_takes_wrapped_table=True,
     explain_options=words("ast syntax query tree plan pipeline estimate indexes actions header = ,"),
     names_columns_by_text=True,
+    prefers_aliases=True,
+    pads_with_defaults=True,
+    computes_on_read=True,
     typed_placeholders=True,
     placeholder=lambda position, value: f"{{p{position}:{_type_of(value)}}}",
     in_list=_in_list,

@@ -72,6 +72,8 @@ class Engine:
     """The functions that may stand in FROM. None where each of `functions` means the same there."""
     higher_order: frozenset[str] = frozenset()
     """Functions whose first argument, if it is a name and others follow, is a function to call."""
+    names_lambdas: bool = False
+    """Whether a lambda with an alias takes the place of the function or operator of that name."""
     builtin_schema: str | None = None
     """The schema that may qualify those functions."""
     types: frozenset[str] | None = None
@@ -98,6 +100,12 @@ class Engine:
     """Whether a result column with no alias is named after its expression's text."""
     lists_subqueries_whole: bool = False
     """Whether `IN (SELECT ...)` runs the whole subquery first, even to test one row."""
+    prefers_aliases: bool = False
+    """Whether an alias, wherever it is given, stands in for a column of the same name."""
+    pads_with_defaults: bool = False
+    """Whether an outer join gives a row with no partner zeros and empty text, not NULL."""
+    computes_on_read: bool = False
+    """Whether a table works out a column's default as it is read, for the rows that are older than the column."""
     groups_by_key: bool = False
     """Whether grouping by a table's key lets its other columns be selected, while a subquery's does not."""
 

@@ -12,13 +12,13 @@ _FUNCTIONS = words("""
 
     abs acos asin atan atan2 bit_count ceil ceiling conv cos cot crc32 degrees div exp floor ln log log10 log2 mod pi
     pow power radians rand round sign sin sqrt tan truncate
-    coalesce greatest if ifnull interval isnull least nullif nvl nvl2 version xor
+    coalesce greatest if ifnull interval isnull least nullif nvl nvl2 version xor database decode_oracle
 
     ascii bin bit_length char char_length character_length charset chr collation concat concat_ws convert elt
     export_set field find_in_set format from_base64 hex insert instr lcase left length locate lower lpad ltrim make_set
     match against md5 mid natural_sort_key oct octet_length ord position quote regexp regexp_instr regexp_like
     regexp_replace regexp_substr repeat replace reverse right rlike rpad rtrim sha sha1 sha2 soundex space strcmp substr
-    substring substring_index to_base64 to_char trim ucase unhex upper
+    substring substring_index to_base64 to_char trim ucase unhex upper crc32c extractvalue lengthb sformat
     bin_to_uuid inet6_aton inet6_ntoa inet_aton inet_ntoa is_ipv4 is_ipv6 is_uuid uuid uuid_to_bin
 
     add_months adddate addtime convert_tz curdate current_date current_time current_timestamp curtime date date_add
@@ -31,10 +31,10 @@ _FUNCTIONS = words("""
     json_array json_array_append json_array_insert json_compact json_contains json_contains_path json_depth json_equals
     json_exists json_extract json_insert json_keys json_length json_merge json_merge_patch json_merge_preserve
     json_object json_overlaps json_pretty json_query json_quote json_remove json_replace json_search json_set json_table
-    json_type json_unquote json_valid json_value of
+    json_type json_unquote json_valid json_value of json_detailed json_loose json_normalize
 
     point st_area st_asgeojson st_astext st_buffer st_centroid st_contains st_distance st_distance_sphere
-    st_geomfromtext st_intersects st_latitude st_length st_longitude st_within st_x st_y
+    st_envelope st_geomfromtext st_intersects st_latitude st_length st_longitude st_within st_x st_y
 
     bigint binary datetime dec decimal double float int integer nchar numeric varbinary varchar
 """)
@@ -63,6 +63,7 @@ ENGINE = Engine(
     functions=_FUNCTIONS,
     table_functions=words("json_table"),
     refused_words=words("into lock outfile procedure"),
+    plain_words=words("anti apply asof full glob ilike pivot qualify semi unpivot"),
     bare_tables=words("dual"),
     explain_options=words("analyze extended format = json traditional tree"),
     names_columns_by_text=True,

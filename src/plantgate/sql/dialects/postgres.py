@@ -28,7 +28,7 @@ _FUNCTIONS = words("""
     abs acos acosd acosh asin asind asinh atan atan2 atan2d atand atanh cbrt ceil ceiling cos cosd cosh cot cotd
     degrees div erf erfc exp factorial floor gamma gcd lcm lgamma ln log log10 min_scale mod pi pow power radians random
     random_normal round scale sign sin sind sinh sqrt tan tand tanh trim_scale trunc width_bucket
-    coalesce greatest least nullif num_nonnulls num_nulls pg_typeof pg_size_pretty current_database
+    coalesce greatest least nullif num_nonnulls num_nulls pg_typeof pg_column_size pg_size_pretty current_database
     current_schema version gen_random_uuid uuid_extract_timestamp uuid_extract_version
 
     ascii bit_count bit_length btrim casefold char_length character_length chr concat concat_ws convert convert_from
@@ -58,7 +58,7 @@ _FUNCTIONS = words("""
     jsonb_insert jsonb_object jsonb_object_agg jsonb_object_keys jsonb_path_exists jsonb_path_match jsonb_path_query
     jsonb_path_query_array jsonb_path_query_first jsonb_populate_record jsonb_populate_recordset jsonb_pretty jsonb_set
     jsonb_set_lax jsonb_strip_nulls jsonb_to_record jsonb_to_recordset jsonb_typeof row_to_json to_json to_jsonb
-    xmlagg xmlconcat xpath xpath_exists
+    xmlagg xmlattributes xmlcomment xmlconcat xmlelement xmlforest xpath xpath_exists
 
     numnode phraseto_tsquery plainto_tsquery setweight strip to_tsquery to_tsvector ts_headline ts_rank ts_rank_cd
     tsvector_to_array websearch_to_tsquery

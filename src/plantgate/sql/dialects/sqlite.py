@@ -41,6 +41,7 @@ ENGINE = Engine(
     quoted_names=rf"{DOUBLE_QUOTED}|{BACKTICKED}|\[[^\]]*+\]",
     line_comment=r"--[^\n]*",
     refused_text={r"[?@$#]\w*": "A parameter"},
+    plain_words=words("anti apply asof pivot qualify semi unpivot"),
     # A double-quoted name that matches no column would silently become a string.
     quotes="``",
     functions=_FUNCTIONS,
