@@ -93,6 +93,16 @@ async def test_a_profile_that_gives_partial_answers_gives_errors_instead(engine,
 
 
 @on_clickhouse
+async def test_a_profile_cannot_let_an_outer_name_into_a_subquery(engine, open_gate):
+    db = await Unguarded.open(open_gate, engine.settings, username="unscoped")
+    inner = "select * from (select 3 as a) r where r.a in (select number from numbers(2))"
+    assert await db.rows(f"with 3 as number select * from ({inner})") == []
+    fixed = await Unguarded.open(open_gate, engine.settings, username="unscoped_readonly")
+    with pytest.raises(GateError, match="enable_scopes_for_with_statement = 0"):
+        await fixed.source.ping()
+
+
+@on_clickhouse
 async def test_a_query_cannot_lift_read_only_mode(db):
     with pytest.raises(GateError) as failure:
         await db.fetch("select 1 settings readonly = 0")

@@ -21,6 +21,8 @@ PROFILES = {
     "default": {},
     "readonly": {"readonly": "1"},
     "reader": {"readonly": "2"},
+    "unscoped": {"enable_scopes_for_with_statement": "0"},
+    "unscoped_readonly": {"enable_scopes_for_with_statement": "0", "readonly": "1"},
     "partial": {"max_rows_to_read": "100000", "read_overflow_mode": "break"},
     "partial_readonly": {"max_rows_to_read": "100000", "read_overflow_mode": "break", "readonly": "1"},
 }

@@ -28,6 +28,8 @@ from plantgate.sources.tls import connect_failure, hung_up, was_reset
 logging.getLogger("clickhouse_connect").setLevel(logging.CRITICAL)
 
 _FORMATS = {"FixedString": "string", "IPv*": "string"}
+# Without these, a caller's `WITH 3 AS id` would stand in for a column inside a rule's subquery.
+_KEEP_NAMES_IN_SCOPE = ("allow_experimental_analyzer", "enable_analyzer", "enable_scopes_for_with_statement")
 _LOGIN_REFUSED = {192, 193, 194, 516}
 _TIMED_OUT = {159, 160}
 _READ_ONLY = 164
@@ -89,6 +91,7 @@ class ClickHouseConnection(ThreadedConnection, SqlConnection):
         needed: dict[str, object] = {
             name: "throw" for name, setting in current.items() if "overflow_mode" in name and setting.value != "throw"
         }
+        needed |= {name: 1 for name in _KEEP_NAMES_IN_SCOPE if name in current and current[name].value == "0"}
         if not (self.login_is_read_only or self._settings.writable):
             needed["readonly"] = 1
         if self._settings.timezone and self._may_set("session_timezone"):
