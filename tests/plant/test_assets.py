@@ -107,7 +107,7 @@ async def test_bad_input_names_its_cause(engine, open_gate):
     assert "at most 500" in (await gate.ask("query_asset_database", asset_id="x" * 501))["message"]
 
 
-@pytest.mark.parametrize("ids", [[1, "A"], [1, 1.5]])
+@pytest.mark.parametrize("ids", [[1, "2"], [1, 1.5]])
 async def test_ids_that_cannot_be_looked_up_are_not_dropped_in_silence(engine, open_gate, ids):
     engine.create("pumps", {"id": ""}, [(id,) for id in ids])
     gate = await open_gate(f"""

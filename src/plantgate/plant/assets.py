@@ -170,7 +170,8 @@ def _listable_id(relation: Relation, key: object) -> str:
     """An id that cannot be looked up by its text would drop out of its page unnoticed."""
     id = id_text(key)
     keys = relation.keys("id", [id])
-    if not keys or (isinstance(key, int | float) and key not in keys):
+    is_number = isinstance(key, int | float)
+    if not keys or (is_number and key not in keys) or (isinstance(key, str) and isinstance(keys[0], int)):
         raise relation.mapping.problem("has ids that are not all text, or all whole numbers.", "Cast them to text.")
     return id
 
