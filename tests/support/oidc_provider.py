@@ -28,11 +28,10 @@ def _serve(audience):
     from werkzeug.serving import make_server
 
     def access_token(client, grant_type, user, scope):
-        jwk = flask.g.oidc_provider_mock_storage.jwk
-        key = jwk.as_dict(True)
+        key = flask.g.oidc_provider_mock_storage.jwk.as_dict(is_private=True)
         issuer = flask.request.host_url.rstrip("/")
         claims = {"iss": issuer, "aud": audience, "sub": user.sub, "exp": int(time.time()) + 600, "scope": scope or ""}
-        return jwt.encode(user.claims | claims, jwt.PyJWK(key), "RS256", {"kid": jwk.thumbprint(), "typ": "at+jwt"})
+        return jwt.encode(user.claims | claims, jwt.PyJWK(key), "RS256", {"kid": key["kid"], "typ": "at+jwt"})
 
     app = flask.Flask("oidc_provider_mock")
     app.secret_key = os.urandom(16)
