@@ -9,6 +9,7 @@ import argparse
 import asyncio
 import faulthandler
 import random
+import re
 import sqlite3
 import sys
 import time
@@ -80,7 +81,9 @@ async def fuzz(seconds, seed, postgres):
         elif plan:
             query = plan.template.bind({use.slot: "north" for use in plan.claims})
             error = await engine_error(connections, dialect, query)
-            fault = error if any(words in error for words in REACHED) else None
+            # SQLite says "no such table" of the qualifier in `secrets.*` too, whether or not there is one.
+            is_qualifier = dialect == "sqlite" and re.search(r"secrets\w*\W*\.\s*\*", sql)
+            fault = error if any(words in error for words in REACHED) and not is_qualifier else None
         counts["faults" if fault else "accepted" if plan else "turned away"] += 1
         if fault:
             print(f"{dialect}: {sql[:400]!r}\n  {fault}", flush=True)

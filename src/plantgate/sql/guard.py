@@ -36,6 +36,7 @@ _REFUSED_NODES: dict[type[exp.Expr], tuple[str, str]] = {
 _REFUSED_CLAUSES = {
     "settings": "SETTINGS", "format": "FORMAT", "hint": "An optimiser hint", "udfs": "WITH FUNCTION",
 }  # fmt: skip
+_CALL_SUFFIXES = (exp.Window, exp.Filter, exp.WithinGroup, exp.IgnoreNulls, exp.RespectNulls)
 _HARMLESS_MODIFIERS = words("sql_big_result sql_buffer_result sql_no_cache sql_small_result straight_join")
 
 # What may stand before a parenthesis without being a call.
@@ -270,7 +271,10 @@ class _Calls:
 
 
 def _stands_for_a_table(call: exp.Expr) -> bool:
-    node = call.parent if isinstance(call.parent, exp.Dot) else call
+    node = call
+    # After a table function, the engine takes a word such as OVER for an alias.
+    while isinstance(node.parent, exp.Dot) or (node.arg_key == "this" and isinstance(node.parent, _CALL_SUFFIXES)):
+        node = node.parent
     holder = node.parent
     if node.arg_key != "this" or not isinstance(holder, exp.Table | exp.Lateral | exp.From | exp.Join):
         return False

@@ -31,6 +31,12 @@ select * from histogram(secrets, id)
 -- histogram
 select * from assets, lateral main.histogram(secrets, id)
 
+-- histogram
+select * from assets, lateral main.histogram(secrets, id) over
+
+-- histogram
+select * from assets, lateral histogram(secrets, id) over
+
 -- duckdb_settings
 select * from duckdb_settings()
 
