@@ -36,8 +36,11 @@ def store_on_the_local_clock(engine, rows):
 @pytest.mark.parametrize(
     ("kind", "values"),
     [
-        ("real", [20.1, 85.3, 90.7, 20.1, 123456790.0, 60.2]),
-        ("float", [20.100000381469727, 85.30000305175781, 90.69999694824219, 21, 123456792.0, 60.20000076293945]),
+        ("real", [20.1, 85.3, 90.7, 20.1, 3e20, 60.2]),
+        (
+            "float",
+            [20.100000381469727, 85.30000305175781, 90.69999694824219, 21, 3.000000060122632e20, 60.20000076293945],
+        ),
     ],
 )
 async def test_a_float_shows_the_digits_of_its_own_width(engine, open_gate, kind, values):

@@ -42,7 +42,15 @@ class TrinoServer(ServerProcess):
         return [java, *options, "-Dconfig=etc/config.properties", "-cp", f"{HOME}/lib/*", "io.trino.server.TrinoServer"]
 
     def is_ready(self):
-        return "SERVER STARTED" in (self.folder / "log").read_text()
+        from trino.exceptions import TrinoQueryError
+
+        if "SERVER STARTED" not in (self.folder / "log").read_text():
+            return False
+        # For some seconds more, it has no node to run a query on.
+        try:
+            return self.query("select count(*) from system.runtime.nodes where state = 'active'") == [(1,)]
+        except TrinoQueryError:
+            return False
 
     def url(self, schema="default", user="admin"):
         return f"trino://{user}@127.0.0.1:{self.port}/memory/{schema}"
