@@ -19,6 +19,7 @@ from tests.support.standalone import run_tests
 
 ENGINES = ["postgres", "sqlite", "duckdb", "files", "mysql", "clickhouse"]
 SECONDS_EACH = 0.25
+SECONDS_FOR_ONE_RUN = 2.5
 
 
 @pytest.mark.anyio
@@ -36,9 +37,11 @@ async def test_sweep(given, engine, size, tmp_path):
 
 
 async def _timed(call, tool, arguments, expected, once):
-    """The first call warms up, unless it is the only one."""
+    """The first call warms up, unless it is the only one: one that takes seconds is not repeated."""
     times = []
-    while not times or (not once and (len(times) < 2 or sum(times[1:]) < SECONDS_EACH)):
+    while not times or (
+        not once and times[0] < SECONDS_FOR_ONE_RUN and (len(times) < 2 or sum(times[1:]) < SECONDS_EACH)
+    ):
         began = time.perf_counter()
         answer = await call(tool, arguments)
         times.append(time.perf_counter() - began)
