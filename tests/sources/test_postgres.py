@@ -222,3 +222,11 @@ async def test_a_table_may_be_named_with_its_database(postgres, open_gate):
     """)
     answer = await gate.ask("execute_sql_query", role="one", query=f"select id from {postgres.name}.public.pumps")
     assert answer["rows"] == [[1]]
+
+
+async def test_a_slow_statement_is_planned_afresh(source):
+    kept = "select count(*) from pg_prepared_statements where statement like 'select pg_sleep%'"
+    await row(source, "select pg_sleep(0.11)::text")
+    assert await row(source, kept) == (1,)
+    await row(source, "select pg_sleep(0.11)::text")
+    assert await row(source, kept) == (0,)

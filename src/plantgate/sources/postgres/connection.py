@@ -11,6 +11,7 @@ from contextlib import suppress
 from functools import partial
 from itertools import count
 from operator import itemgetter
+from time import monotonic
 from typing import Any, TypeVar
 from zoneinfo import ZoneInfo
 
@@ -29,6 +30,7 @@ T = TypeVar("T")
 
 _MOST_STATEMENTS = 200
 _LONGEST_KEPT_SQL = 20_000
+_WORTH_PLANNING_SECONDS = 0.1
 _SMALL_RESULT_BYTES = 2**20
 # What could outlast its statement, or commit on its own. The SQL guard refuses all of it: this is the second layer.
 _MAY_ALTER_SESSION = re.compile(r"set_config|advisory|\bcall\b", re.IGNORECASE)
@@ -151,12 +153,18 @@ class PostgresConnection(Connection):
             known = None if isolated else self._statements.get(sql)
             if known:
                 try:
-                    return await execute(known)
+                    began = monotonic()
+                    result = await execute(known)
                 except (GateError, asyncpg.PostgresError) as error:
                     # The tables may have changed since it was prepared. Such errors come before any row is touched.
                     if not isinstance(error, GateError) and not sqlstate(error).startswith(("0A", "26", "42")):
                         raise
                     await self._forget(sql)
+                else:
+                    # After five runs, the server may keep one plan for all values, however poor for some.
+                    if reading and monotonic() - began > _WORTH_PLANNING_SECONDS:
+                        await self._forget(sql)
+                    return result
             return await self._run_afresh(sql, execute, reading=reading, isolated=isolated)
         except (GateError, UnicodeError, *DRIVER_ERRORS) as error:
             raise await self._failure(error, sql) from None
