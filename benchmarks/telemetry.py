@@ -128,7 +128,7 @@ async def measure(name, file, by_hand, now, repeats):
         ours, theirs = await timed(repeats, call("get_telemetry", **month), lambda: by_hand("BUSY", now - MONTH, now))
         yield f"  {ours:.1f} ms against {theirs:.1f} ms by hand: {ours / theirs:.2f} times", ours <= 1.5 * theirs
         (ms,) = await timed(3, call("check_thresholds", **month))
-        yield f"  its verdict and excursions: {ms:.0f} ms", True
+        yield f"  its verdict: {ms:.0f} ms", True
 
         young, old = await timed(repeats, *(call("check_thresholds", asset_id=tag) for tag in ("YOUNG", "BUSY")))
         figure = f"a latest-value verdict: {young:.2f} ms, and {old:.2f} ms with 100 times the history"

@@ -5,6 +5,7 @@ import json
 import subprocess
 import sys
 from contextlib import AsyncExitStack, asynccontextmanager, closing
+from select import select
 from urllib.parse import urlsplit
 
 from benchmarks.sweep.plant import KEY
@@ -37,6 +38,9 @@ async def interfaces(config):
 
             async def call(tool, arguments):
                 message = _call(tool, arguments, revision)
+                # The server closes a connection that has waited while the other ways took their turns.
+                if link.sock and select([link.sock], [], [], 0)[0]:
+                    link.close()
                 link.request("POST", "/mcp", json.dumps(message).encode(), headers_for(message, revision, KEY))
                 return json.loads(link.getresponse().read().rpartition(b"\ndata: ")[2])["result"]["structuredContent"]
 
