@@ -48,7 +48,8 @@ class TrinoServer(ServerProcess):
             return False
         # For some seconds more, it has no node to run a query on.
         try:
-            return self.query("select count(*) from system.runtime.nodes where state = 'active'") == [(1,)]
+            self.query("create table if not exists probe as select 1 as n")
+            return self.query("select sum(n) from probe") == [(1,)]
         except TrinoQueryError:
             return False
 
