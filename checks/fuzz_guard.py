@@ -48,6 +48,8 @@ async def engine_error(connections, dialect, query):
             connections[dialect].execute(f"explain {query.sql}", query.parameters)
     except (asyncpg.PostgresError, asyncpg.InterfaceError, sqlite3.Error, duckdb.Error) as error:
         return str(error).partition("\n")[0]
+    except UnicodeDecodeError as error:  # DuckDB's message, cut within a character.
+        return error.object.decode(errors="replace").partition("\n")[0]
     return ""
 
 

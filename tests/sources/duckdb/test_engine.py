@@ -164,3 +164,10 @@ def test_the_server_itself_never_imports_the_driver():
 def test_a_duckdb_process_does_not_import_the_server():
     script = "import sys, plantgate.sources.files.load; sys.exit('plantgate.config' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+async def test_an_error_that_quotes_half_a_character_is_an_ordinary_error(source):
+    error = await failure(source, "select strptime('x', '%€') as unquoted")
+    assert "format specifier" in error.message
+    assert "unquoted" not in error.message
+    assert "Unicode" not in error.message

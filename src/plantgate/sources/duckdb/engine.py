@@ -142,6 +142,9 @@ def _opened(layout: Layout) -> Iterator[_Instance]:
     except duckdb.OutOfMemoryException:
         let_go()
         raise too_large(f"DuckDB may use {ENGINE_MEMORY >> 30} GB") from None
+    except UnicodeDecodeError as error:
+        # The engine's own message, which quotes half of a character.
+        raise query_failed(_first_line(error.object.decode(errors="replace"))) from None
     except duckdb.Error as error:
         if isinstance(error, duckdb.FatalException | duckdb.InternalException):
             let_go()
@@ -150,7 +153,7 @@ def _opened(layout: Layout) -> Iterator[_Instance]:
         raise query_failed(_first_line(error), None, **facts) from None
 
 
-def _first_line(error: duckdb.Error) -> str:
+def _first_line(error: duckdb.Error | str) -> str:
     # What follows quotes the statement, row rules included, or suggests names that the caller may not know of.
     text = str(error).split("\n")[0]
     return text.partition("Did you mean")[0].partition("Candidate")[0].strip()[:1000]
