@@ -167,7 +167,7 @@ def test_a_duckdb_process_does_not_import_the_server():
 
 
 async def test_an_error_that_quotes_half_a_character_is_an_ordinary_error(source):
-    error = await failure(source, "select strptime('x', '%€') as unquoted")
+    error = await failure(fetch(source, "select strptime('x', '%€') as unquoted"))
     assert "format specifier" in error.message
     assert "unquoted" not in error.message
     assert "Unicode" not in error.message
